@@ -79,7 +79,9 @@ def _dispatcher(function: Any, version: str, options: dict[str, Any]) -> tuple[A
     # Numba's cache misses edits to helpers in other files, so the function's name carries them.
     named = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
     constants = [version, *(cell.cell_contents for cell in function.__closure__ or ())]
-    stamp = zlib.crc32(repr(constants).encode(), _checksum(function.__module__))
+    stamp = zlib.crc32(
+        repr(constants).encode(), _checksum(function.__module__) ^ _checksum("jtree.lowering")
+    )
     named.__qualname__ = f"{function.__name__}_{stamp:08x}"
     dispatcher = numba.njit(nogil=True, **_OPTIONS, **options)(named)
     try:
@@ -113,19 +115,10 @@ def tight(function: F) -> F:
 
 def inlined(function: F) -> F:
     """Mark a ``tight`` helper that is part of an inner loop, which must see through it."""
-    return compiled_as(function)(function)
-
-
-def compiled_as(scalar: Callable[..., Any]) -> Callable[[F], F]:
-    """Let kernels call a function, with ``scalar`` as its body when compiled."""
-
-    def register(function: F) -> F:
-        _registrations.append(
-            lambda numba: numba.overload(function, **_INLINED)(wraps(scalar)(lambda *_: scalar))
-        )
-        return function
-
-    return register
+    _registrations.append(
+        lambda numba: numba.overload(function, **_INLINED)(wraps(function)(lambda *_: function))
+    )
+    return function
 
 
 def with_methods(cls: T) -> T:
@@ -149,43 +142,12 @@ def with_methods(cls: T) -> T:
     return cls
 
 
-def scratch(rows: int, columns: int) -> Any:
-    """A small empty table for a kernel's own use, which it must not return. Its shape is constant.
-
-    Compiled, it lies on the stack: LLVM knows that no argument overlaps it, and so can keep it in
-    registers.
-    """
-    return np.empty((rows, columns))
-
-
-def _register_scratch(extending: Any) -> None:
-    from numba import float64, intp
-    from numba.core.cgutils import alloca_once
-    from numba.core.types import IntegerLiteral
-    from numba.np.arrayobj import populate_array
-
-    def lower(context: Any, builder: Any, signature: Any, _: Any) -> Any:
-        rows, columns = (size.literal_value for size in signature.args)
-        data = alloca_once(builder, context.get_data_type(float64), size=rows * columns)
-        table = context.make_array(signature.return_type)(context, builder)
-        sizes = [context.get_constant(intp, n) for n in (rows, columns, 8 * columns, 8)]
-        populate_array(table, data, sizes[:2], sizes[2:], itemsize=sizes[3], meminfo=None)
-        return table._getvalue()
-
-    def result(rows: Any, columns: Any) -> Any:
-        return float64[:, ::1] if isinstance(rows, IntegerLiteral) else None
-
-    extending.type_callable(scratch)(lambda _: result)
-    extending.lower_builtin(scratch, IntegerLiteral, IntegerLiteral)(lower)
-
-
-_registrations.append(_register_scratch)
-
-
 @cache
 def _numba() -> Any:
     import numba.extending
     from numba.core import event
+
+    import jtree.lowering  # noqa: F401
 
     class Notice(event.Listener):
         said = False

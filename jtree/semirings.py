@@ -10,52 +10,51 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jtree.jit import compiled_as, tight, with_methods
+from jtree.jit import inlined, with_methods
+from jtree.primitives import exponent_of, from_exponent, get, put, rounded, select
 from jtree.tables import Floats
 
 LN2 = float(np.log(2.0))
 TIE = 1e-12
 
 
-@compiled_as(lambda index: np.uint64(index))
-def at(index: Any) -> Any:
-    """An index known not to be negative. Testing its sign would stop a loop from vectorising."""
-    return index
-
-
-@compiled_as(lambda condition, yes, no: yes if condition else no)
-def select(condition: Any, yes: Any, no: Any) -> Any:
-    """``yes`` where the condition holds, else ``no``."""
-    if isinstance(condition, np.ndarray):
-        return np.where(condition, yes, no)
-    return yes if condition else no
-
-
-@tight
+@inlined
 def power_of_two(exponent: Any) -> Any:
-    """2^exponent for a whole float up to 1023, built from its bits. Below -1022, or NaN, is 0."""
-    biased = select(exponent > -1023.0, exponent, -1023.0) + (2.0**52 + 1023.0)
-    return np.int64((np.float64(biased).view(np.int64) & 0x7FF) << 52).view(np.float64)
+    """2^exponent for a whole float up to 1023. Below -1022, or NaN, is 0."""
+    return from_exponent(select(exponent > -1023.0, exponent, -1023.0))
 
 
-@tight
+@inlined
 def normalised(mantissa: Any, exponent: Any) -> tuple[Any, Any]:
     """The same wide number with its mantissa in [0.5, 1), or still 0. It must not be subnormal."""
-    shift = np.float64((np.float64(mantissa).view(np.int64) >> 52) - 1022)
-    return mantissa * power_of_two(-shift), exponent + shift
+    shift = exponent_of(mantissa) + 1.0
+    return mantissa * power_of_two(0.0 - shift), exponent + shift
 
 
-@tight
+@inlined
 def aligned(x: Any, y: Any) -> tuple[Any, Any, Any]:
     """The mantissas of two wide numbers over their larger exponent, and that exponent."""
-    top = select(x[1] > y[1], x[1], y[1])
-    return x[0] * power_of_two(x[1] - top), y[0] * power_of_two(y[1] - top), top
+    first = x[1] > y[1]
+    top = select(first, x[1], y[1])
+    scale = power_of_two(select(first, y[1], x[1]) - top)
+    return select(first, x[0], x[0] * scale), select(first, y[0] * scale, y[0]), top
 
 
-@tight
+@inlined
 def reduced(whole: Any, modulus: float) -> Any:
     """The residue nearest zero. Exact for |whole| < 2^53. Modulo 0, a number is itself."""
-    return whole - np.rint(whole * (1.0 / modulus)) * modulus if modulus else whole
+    return whole - rounded(whole * (1.0 / modulus)) * modulus if modulus else whole
+
+
+@inlined
+def _get_pair(table: Floats, plane: int, i: Any) -> tuple[Any, Any]:
+    return get(table, plane, i), get(table, plane + 1, i)
+
+
+@inlined
+def _put_pair(table: Floats, plane: int, i: Any, pair: tuple[Any, Any]) -> None:
+    put(table, plane, i, pair[0])
+    put(table, plane + 1, i, pair[1])
 
 
 @with_methods
@@ -63,10 +62,10 @@ class _OneFloat(NamedTuple):
     planes: int = 1
 
     def load(self, table: Floats, i: Any) -> Any:
-        return table[0, at(i)]
+        return get(table, 0, i)
 
     def store(self, table: Floats, i: Any, x: Any) -> None:
-        table[0, at(i)] = x
+        put(table, 0, i, x)
 
 
 @with_methods
@@ -99,10 +98,10 @@ class Wide(NamedTuple):
     planes: int = 2
 
     def load(self, table: Floats, i: Any) -> Any:
-        return table[0, at(i)], table[1, at(i)]
+        return _get_pair(table, 0, i)
 
     def store(self, table: Floats, i: Any, x: Any) -> None:
-        table[0, at(i)], table[1, at(i)] = normalised(x[0], x[1])
+        _put_pair(table, 0, i, normalised(x[0], x[1]))
 
     def zero(self) -> Any:
         return 0.0, -np.inf
@@ -149,10 +148,10 @@ class Residue(NamedTuple):
     planes: int = 1
 
     def load(self, table: Floats, i: Any) -> Any:
-        return table[0, at(i)]
+        return get(table, 0, i)
 
     def store(self, table: Floats, i: Any, x: Any) -> None:
-        table[0, at(i)] = reduced(x, self.modulus)
+        put(table, 0, i, reduced(x, self.modulus))
 
     def zero(self) -> Any:
         return 0.0
@@ -178,10 +177,10 @@ class Optima(NamedTuple):
     planes: int = 2
 
     def load(self, table: Floats, i: Any) -> Any:
-        return table[0, at(i)], table[1, at(i)]
+        return _get_pair(table, 0, i)
 
     def store(self, table: Floats, i: Any, x: Any) -> None:
-        table[0, at(i)], table[1, at(i)] = x[0], reduced(x[1], self.modulus)
+        _put_pair(table, 0, i, (x[0], reduced(x[1], self.modulus)))
 
     def zero(self) -> Any:
         return -np.inf, 0.0
@@ -198,7 +197,7 @@ class Optima(NamedTuple):
         return x[0] + y[0], reduced(x[1] * y[1], self.modulus)
 
 
-@tight
+@inlined
 def _pooled(p: Any, q: Any, mean_x: Any, var_x: Any, mean_y: Any, var_y: Any) -> tuple[Any, Any]:
     """The mean and variance of a mixture with shares p and q. No term of the variance cancels."""
     gap = mean_y - mean_x
@@ -213,13 +212,12 @@ class Moments(NamedTuple):
     planes: int = 6
 
     def load(self, table: Floats, i: Any) -> Any:
-        j = at(i)
-        return table[0, j], table[1, j], table[2, j], table[3, j], table[4, j], table[5, j]
+        return _get_pair(table, 0, i) + _get_pair(table, 2, i) + _get_pair(table, 4, i)
 
     def store(self, table: Floats, i: Any, x: Any) -> None:
-        j = at(i)
-        table[0, j], table[1, j] = normalised(x[0], x[1])
-        table[2, j], table[3, j], table[4, j], table[5, j] = x[2], x[3], x[4], x[5]
+        _put_pair(table, 0, i, normalised(x[0], x[1]))
+        _put_pair(table, 2, i, (x[2], x[3]))
+        _put_pair(table, 4, i, (x[4], x[5]))
 
     def zero(self) -> Any:
         return 0.0, -np.inf, 0.0, 0.0, 0.0, 0.0

@@ -9,29 +9,37 @@ import numpy as np
 
 from jtree.jit import inlined, tight
 from jtree.plan.steps import Steps
-from jtree.semirings import at
+from jtree.primitives import at
 from jtree.tables import Ints
 
 SIZE, VARIABLE, COUNTER, STRIDE = range(4)  # columns of Space.axes; a stride for each operand
 _MOST_AXES = 72
+BUFFERS = 3  # in the arena, for the tiles of two inputs and of the output
 
 
 class Space(NamedTuple):
-    """One thread's working memory."""
+    """One thread's working memory. All but ``axes`` go by operand, and then by buffer."""
 
     axes: Ints  # (axes, STRIDE + operands)
-    offsets: Ints  # (operands, tile): the offset of each of ``lanes``
-    lanes: Ints
-    terms: Ints  # (operands, tile): the offset of each term
-    base: Ints  # (operands,): where the odometer stands in each operand
-    scratch: int  # where three tiles of the arena are this thread's own
+    terms: Ints  # the offset of each term of a tile
+    rows: Ints  # the offset of each row
+    routes: Ints  # four lists, for copies to and from a buffer
+    lengths: Ints  # of the inner two of those, and of the outer two
+    base: Ints  # where the odometer stands
+    here: Ints  # where the present tile begins: the odometer is a tile ahead
+    room: int  # entries in each buffer
 
     @staticmethod
-    def of(operands: int, tile: int, scratch: int) -> "Space":
-        """Room for any step of a plan."""
-        offsets, lanes, terms = np.empty((3, operands, tile), np.int64)
+    def of(operands: int, longest: int, buffers: int, room: int) -> "Space":
+        """Lists of ``longest`` offsets, and buffers that lie in the arena from ``buffers`` on."""
         axes = np.empty((_MOST_AXES, STRIDE + operands), np.int64)
-        return Space(axes, offsets, lanes, terms, np.empty(operands, np.int64), scratch)
+        terms, rows = np.empty((2, operands + BUFFERS, longest), np.int64)
+        routes, lengths = (
+            np.empty((operands, 4, longest), np.int64),
+            np.empty((operands, 2), np.int64),
+        )
+        here = np.arange(buffers - operands * room, buffers + BUFFERS * room, room)
+        return Space(axes, terms, rows, routes, lengths, here.copy(), here, room)
 
 
 @inlined
@@ -103,30 +111,12 @@ def list_offsets(axes: Ints, begin: int, end: int, k: int, offsets: Ints) -> Non
     """Fill ``offsets[k]`` with where each combination of some axes lies in operand k."""
     offsets[k, 0], count = 0, 1
     for a in range(begin, end):
-        count = _repeat(offsets, k, count, axes[a, SIZE], axes[a, STRIDE + k])
-
-
-@tight
-def list_lanes(axes: Ints, end: int, k: int, offsets: Ints, lanes: Ints) -> None:
-    """List operand k's lanes in the order of its memory, so that each cache line is visited once.
-
-    Lane ``lanes[k, i]`` lies at ``offsets[k, i]``.
-    """
-    offsets[k, 0] = lanes[k, 0] = done = 0
-    count = 1
-    for _ in range(end):
-        a = -1
-        for b in range(end):
-            if not done >> b & 1 and (a < 0 or axes[b, STRIDE + k] < axes[a, STRIDE + k]):
-                a = b
-        done |= 1 << a
-        _repeat(lanes, k, count, axes[a, SIZE], extent(axes, 0, a))
-        count = _repeat(offsets, k, count, axes[a, SIZE], axes[a, STRIDE + k])
+        count = repeat(offsets, k, count, axes[a, SIZE], axes[a, STRIDE + k])
 
 
 @inlined
-def _repeat(offsets: Ints, k: int, count: int, size: int, stride: int) -> int:
-    """Add a slower axis to a list of ``count`` offsets."""
+def repeat(offsets: Ints, k: int, count: int, size: int, stride: int) -> int:
+    """Add a slower axis to the ``count`` offsets in list k, and count them anew."""
     for s in range(1, size):
         for i in range(count):
             offsets[at(k), at(s * count + i)] = offsets[at(k), at(i)] + s * stride

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from jtree.execute.axes import Space
+from jtree.execute.axes import BUFFERS, Space
+from jtree.execute.buffers import INNER
 from jtree.execute.contract import CLEAR, TINY, contract, contract_tiny
 from jtree.execute.nest import TILE
 from jtree.execute.scaling import WHERE, guard, guard_step, open_book
@@ -16,6 +17,7 @@ from jtree.execute.trace_back import Draws, trace_back
 from jtree.jit import tight_kernel
 from jtree.plan.schedule import ALIGNMENT, Plan
 from jtree.plan.steps import Steps
+from jtree.primitives import WIDTH
 from jtree.semirings import Ring, Sum
 from jtree.tables import Floats, Ints
 
@@ -55,13 +57,15 @@ class Host(Backend):
     def __init__(self, ring: Ring, plan: Plan, leaves: Any, threads: int) -> None:
         super().__init__(ring, plan)
         self.threads = threads if plan.largest >= LARGE_STEP else 1
-        tile = _whole_lines(min(max(TILE, plan.longest), int(plan.largest)))
-        own = 3 * tile + (_PRIVATE if plan.largest >= LARGE_STEP else 0)
+        most = WIDTH * int(plan.largest)
+        tile = _whole_lines(min(max(TILE, plan.longest, min(plan.longest**2, 16 * TILE)), most))
+        listed = min(max(TILE // INNER, INNER * plan.longest, 512), tile)
+        own = BUFFERS * tile + (_PRIVATE if plan.largest >= LARGE_STEP else 0)
         self.spaces = [
-            Space.of(plan.operands, tile, plan.size + i * own) for i in range(self.threads)
+            Space.of(plan.operands, listed, plan.size + i * own, tile) for i in range(self.threads)
         ]
         # Planes a whole number of pages apart would compete for the same sets of the cache.
-        length = plan.size + self.threads * own
+        length = plan.size + self.threads * own + WIDTH
         length += (136 - length) % 512 if ring.planes > 1 else 0
         memory = np.empty(ring.planes * length + ALIGNMENT, leaves.dtype)
         skip = -memory.__array_interface__["data"][0] // 8 % ALIGNMENT if length > 4 * TILE else 0
@@ -110,7 +114,7 @@ class NumbaBackend(Host):
 
         def block(i: int) -> Any:
             space = self.spaces[i % self.threads]
-            own = space.scratch + 3 * space.lanes.shape[1] if private else -1
+            own = space.here[-1] + space.room if private else -1
             self._call(step, offset, i % self.threads, False, i, blocks, own, 15 * work)
             return self.arena[:, own : own + entries]
 

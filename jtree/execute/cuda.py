@@ -11,7 +11,7 @@ import numpy as np
 from jtree.errors import JTreeError
 from jtree.execute.axes import SIZE, STRIDE, VARIABLE, Space, list_axes
 from jtree.execute.backends import Backend, Host
-from jtree.execute.nest import arrange
+from jtree.execute.nest import TILE, arrange
 from jtree.execute.scaling import WHERE, admit, centre, open_book
 from jtree.execute.trace_back import Draws
 from jtree.plan import Plan, Steps, schedule
@@ -65,7 +65,7 @@ class CudaBackend(Backend):
 
     def __init__(self, ring: Ring, plan: Plan, leaves: Floats, threads: int) -> None:
         super().__init__(ring, plan)
-        self.cupy, self.axes = load_cupy(), Space.of(plan.operands, 1, 0).axes
+        self.cupy, self.axes = load_cupy(), Space.of(plan.operands, 1, 0, 1).axes
         leaves = leaves.copy()
         if self.guarded:
             open_book(leaves, self.steps, self.book, work=8 * leaves.size)
@@ -93,7 +93,7 @@ class CudaBackend(Backend):
         """
         axes, tables = self._axes(t), [t, *self.steps.inputs_of(t)]
         if self.steps.work[t] > _ENOUGH_THREADS:  # what suits a cache also suits coalesced reads
-            arrange(self.steps, t, axes, len(axes), False)
+            arrange(self.steps, t, axes, len(axes), TILE, False)
         where, spare, share = self.book[tables, WHERE], self.plan.size, 1.0
         while len(early := _kept_early(axes)):
             partial = axes[early]

@@ -11,7 +11,8 @@ from jtree.execute.scaling import SHIFT, WHERE, OutOfRangeError
 from jtree.execute.trace_back import Draws
 from jtree.jit import tight_kernel
 from jtree.plan.schedule import Plan
-from jtree.semirings import Ring, at, normalised, select
+from jtree.primitives import at, select
+from jtree.semirings import Ring, normalised
 from jtree.tables import Floats, Ints
 
 _STRETCH = 2.0**25  # products in one call, so that Ctrl-C and the progress bar stay lively

@@ -17,6 +17,7 @@ from jtree.tables import Floats, Ints
 
 WHERE, SHIFT, LOW, HIGH = range(4)
 _RANGE = 1020
+_NEGLIGIBLE = 1024.0  # times fewer entries than a step has products
 _MAGNITUDE = 2**63 - 1
 
 
@@ -28,7 +29,8 @@ class OutOfRangeError(ArithmeticError):
 def admit(steps: Steps, book: Ints, t: int, record: bool) -> bool:
     """Whether step t is provably safe. If so, and ``record``, enter its output's bounds."""
     shift = low = lowest = 0
-    high = highest = math.frexp(steps.work[t])[1]
+    has_degrees = steps.first_degree < len(steps.scopes.sizes)
+    high = highest = math.frexp(steps.work[t] / (1.0 if has_degrees else steps.entries[t]))[1]
     for i in range(steps.start[t], steps.start[t + 1]):
         table = steps.inputs[i]
         shift, low, high = (
@@ -74,12 +76,20 @@ def _tighten(arena: Floats, steps: Steps, book: Ints, t: int) -> None:
 
 @inlined
 def guard(arena: Floats, steps: Steps, book: Ints, t: int, record: bool) -> bool:
-    """``admit``, after tightening the inputs if it needs that."""
-    if admit(steps, book, t, record):
-        return True
-    for i in range(steps.start[t], steps.start[t + 1]):
-        _tighten(arena, steps, book, steps.inputs[i])
-    return admit(steps, book, t, record)
+    """``admit``, after tightening some inputs, or all if need be.
+
+    Those that cost next to nothing keep the bounds of large tables from growing fast. Those past
+    half the range would otherwise be measured one by one, as each meets its outside.
+    """
+    for most in steps.work[t] / _NEGLIGIBLE, np.inf:
+        for i in range(steps.start[t], steps.start[t + 1]):
+            table = steps.inputs[i]
+            loose = max(-book[table, LOW], book[table, HIGH]) > _RANGE // 2
+            if loose or steps.entries[table] <= most:
+                _tighten(arena, steps, book, table)
+        if admit(steps, book, t, record):
+            return True
+    return False
 
 
 guard_step = tight_kernel(guard)

@@ -23,7 +23,8 @@ from jtree.execute.axes import (
 from jtree.execute.scaling import WHERE, guard
 from jtree.jit import inlined, kernel, tight, tight_kernel
 from jtree.plan.steps import Steps
-from jtree.semirings import Max, Ring, at
+from jtree.primitives import at
+from jtree.semirings import Max, Ring
 from jtree.tables import Floats, Ints
 
 Draws = NDArray[np.int32]  # (variables, draws): the state of each variable in each draw

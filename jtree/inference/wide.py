@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from jtree.jit import tight_kernel
-from jtree.semirings import LN2, at, power_of_two, select
+from jtree.primitives import at, select
+from jtree.semirings import LN2, power_of_two
 from jtree.tables import Floats, Ints, read_only
 
 

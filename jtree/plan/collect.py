@@ -18,6 +18,7 @@ MOST_INPUTS = 8
 _MOST_AXES = 64  # more than any step within _HOPELESS has, as every variable has two states or more
 _HOPELESS = 2.0**60
 _SMALL = 1024.0  # a table of this many entries stays in the fastest cache
+_CACHED = 2.0**20
 _NO_ROOM, _TOO_MUCH_WORK = -1, -2
 
 
@@ -217,6 +218,12 @@ def _hold(draft: _Draft, t: int, change: int) -> None:
 
 
 @tight
+def _traffic(steps: Steps, t: int) -> float:
+    """The time to write a table and read it again, which is more if it leaves every cache."""
+    return steps.entries[t] * (3.0 if steps.entries[t] > _CACHED else 2.0)
+
+
+@tight
 def _regroup(draft: _Draft, pair: Ints, at: int, product_cost: float) -> None:
     """Turn the pair (M A, B) into (M, A B) where that is quicker.
 
@@ -232,7 +239,7 @@ def _regroup(draft: _Draft, pair: Ints, at: int, product_cost: float) -> None:
     m, a = steps.inputs[steps.start[ma]], steps.inputs[steps.start[ma] + 1]
     if steps.entries[m] < steps.entries[a]:
         m, a = a, m
-    apart = product_cost * (steps.work[ma] + _union(steps.scopes, ma, b)) + 2 * steps.entries[ma]
+    apart = product_cost * (steps.work[ma] + _union(steps.scopes, ma, b)) + _traffic(steps, ma)
     if product_cost * _union(steps.scopes, a, b) >= min(apart, _HOPELESS * product_cost):
         return
     _hold(draft, ma, -1)
@@ -240,7 +247,7 @@ def _regroup(draft: _Draft, pair: Ints, at: int, product_cost: float) -> None:
     _hold(draft, a, 1)
     pair[at], pair[at + 1] = a, b
     ab = _add_step(draft, pair, at, 2)
-    together = product_cost * (steps.work[ab] + _union(steps.scopes, m, ab)) + 2 * steps.entries[ab]
+    together = product_cost * (steps.work[ab] + _union(steps.scopes, m, ab)) + _traffic(steps, ab)
     pair[at], pair[at + 1] = m, ab
     if together >= apart or steps.entries[ab] > steps.entries[ma]:
         draft.made[0] -= 1

@@ -11,8 +11,9 @@ from functools import cache
 import numpy as np
 
 from jtree.execute.scan.rings import SPREAD
-from jtree.jit import Kernel, inlined, scratch, tight_kernel
-from jtree.semirings import Ring, at, normalised, power_of_two
+from jtree.jit import Kernel, inlined, tight_kernel
+from jtree.primitives import at, scratch
+from jtree.semirings import Ring, normalised, power_of_two
 from jtree.tables import Floats, Ints
 
 MOST_UNROLLED = 32  # up to this many states, a kernel is compiled for the number

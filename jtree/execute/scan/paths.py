@@ -18,7 +18,8 @@ from jtree.execute.scan.sweep import (
 from jtree.execute.scan.trellis import SPAN, STRETCH, Part, Trellis, solve
 from jtree.execute.threads import in_waves
 from jtree.jit import Kernel, tight, tight_kernel
-from jtree.semirings import Ring, at
+from jtree.primitives import at
+from jtree.semirings import Ring
 from jtree.tables import Floats, Ints
 
 _INTERLEAVED = 16  # sequences traced in turn, so that none waits for its own last step

@@ -11,7 +11,8 @@ from jtree.execute.scan.sweep import BACKWARD, FORWARD, Sweep, message_table, ru
 from jtree.execute.scan.trellis import SPAN, Part, Trellis, solve
 from jtree.execute.threads import in_waves
 from jtree.jit import Kernel, tight_kernel
-from jtree.semirings import Ring, at
+from jtree.primitives import at
+from jtree.semirings import Ring
 from jtree.tables import Floats, Ints
 
 _MOST_UNROLLED = 8  # these loops carry nothing from step to step, so only the shortest gain

@@ -1,0 +1,69 @@
+"""The few operations that kernels need and Numba lacks. ``lowering.py`` compiles each of them.
+
+Those on numbers take floats and *vectors* alike. Interpreted, a vector is a NumPy array. Compiled,
+it is ``WIDTH`` floats in registers, which also have ``+ - * /`` and comparisons.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from jtree.tables import Floats
+
+WIDTH = 8  # floats in a vector, and in a cache line
+EXPONENT_BIAS = 1023.0
+
+
+def at(index: Any) -> Any:
+    """An index known not to be negative. Testing its sign would stop a loop from vectorising."""
+    return index
+
+
+def lanes_at(index: int, count: int | None) -> Any:
+    """The index of a vector of ``count`` entries, at most ``WIDTH``, or of one float for None."""
+    return index if count is None else slice(index, index + count)
+
+
+def get(table: Floats, plane: int, index: Any) -> Any:
+    """``table[plane, index]``. Compiled, a vector is read whole: the table needs that much room."""
+    return table[plane, index]
+
+
+def put(table: Floats, plane: int, index: Any, value: Any) -> None:
+    """``table[plane, index] = value``."""
+    table[plane, index] = value
+
+
+def prefetch(table: Floats, index: int, like: Any) -> None:
+    """Start to bring an entry, which need not exist, into the cache: each plane of such a value."""
+
+
+def scratch(rows: int, columns: int) -> Floats:
+    """A small empty table for a kernel's own use, which it must not return. Its shape is constant.
+
+    Compiled, it lies on the stack: LLVM knows that no argument overlaps it, and so can keep it in
+    registers.
+    """
+    return np.empty((rows, columns))
+
+
+def select(condition: Any, yes: Any, no: Any) -> Any:
+    """``yes`` where the condition holds, else ``no``."""
+    if isinstance(condition, np.ndarray):
+        return np.where(condition, yes, no)
+    return yes if condition else no
+
+
+def rounded(x: Any) -> Any:
+    """The nearest whole number."""
+    return np.rint(x)
+
+
+def exponent_of(x: Any) -> Any:
+    """The e for which 2^e <= x < 2^(e + 1), or -1023 for zero and subnormals."""
+    return (np.float64(x).view(np.int64) >> 52) - EXPONENT_BIAS
+
+
+def from_exponent(e: Any) -> Any:
+    """2^e for a whole float from -1022 to 1023, and 0 for -1023."""
+    return np.int64(np.float64(e + (2.0**52 + EXPONENT_BIAS)).view(np.int64) << 52).view(np.float64)
