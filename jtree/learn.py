@@ -6,14 +6,13 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from jtree.errors import ModelError, brief
 from jtree.execute.options import Options, whole_number
 from jtree.execute.progress import Progress
 from jtree.graphs import as_model
 from jtree.inference import JunctionTree
-from jtree.inference.rows import parse_rows
+from jtree.inference.rows import Cells, parse_rows
 from jtree.io.network import why_no_network
 from jtree.labels import Labels
 from jtree.model import Model
@@ -22,7 +21,6 @@ from jtree.tables import CONDITIONAL, Flags, Floats, Tables, starts
 if TYPE_CHECKING:
     import networkx as nx
 
-Cells = NDArray[np.int32]  # (variables, rows) of state positions, with -1 for a gap
 
 _BATCH_ENTRIES = 2**22  # of the likelihoods of the rows that are inferred together
 
@@ -150,10 +148,9 @@ def _em(
 
 
 def _cells(labels: Labels, rows: Any) -> Cells:
-    length, columns = parse_rows(labels, rows)
-    cells = np.full((len(labels.names), length), -1, np.int32)
-    for variable, column in columns.items():
-        cells[variable] = column
+    variables, given = parse_rows(labels, rows)
+    cells = np.full((len(labels.names), given.shape[1]), -1, np.int32)
+    cells[variables] = given
     if not (cells >= 0).any():
         raise ModelError("there is nothing to learn from: no row observes a variable")
     return cells

@@ -21,8 +21,8 @@ from jtree.primitives import WIDTH
 from jtree.semirings import Ring, Sum
 from jtree.tables import Floats, Ints
 
-LARGE_STEP = 2.0**20  # products from which a step is split into blocks
-_LARGEST_BLOCK = 2.0**26
+LARGE_STEP = 2.0**22  # products from which a step is split into blocks
+_LARGEST_BLOCK = 2.0**28
 _PRIVATE = 2**16  # the largest output that blocks keep their own copies of
 _NUMPY_BLOCK = 2**16
 

@@ -15,7 +15,7 @@ from jtree.primitives import at, select
 from jtree.semirings import Ring, normalised
 from jtree.tables import Floats, Ints
 
-_STRETCH = 2.0**25  # products in one call, so that Ctrl-C and the progress bar stay lively
+_STRETCH = 2.0**27  # products in one call, so that Ctrl-C and the progress bar stay lively
 _STEP_COST = 200.0  # products that take as long as setting up a step
 _DRAW_COST = 20.0
 

@@ -1,9 +1,9 @@
 """Many cases on one tree. The batch is one more variable, which is never summed out."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+import math
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -19,16 +19,17 @@ from jtree.inference.display import Displayed, pandas
 from jtree.inference.evidence import items_of
 from jtree.inference.questions import FactorMarginals, Marginals, Question, Total
 from jtree.inference.results import Assignment, state_index
-from jtree.inference.rows import Column, parse_rows
+from jtree.inference.rows import Cells, parse_rows
 from jtree.inference.solve import Job, solve
 from jtree.inference.wide import shares
 from jtree.labels import Labels
 from jtree.prune import BARREN
 from jtree.structure import find_order, measure
-from jtree.tables import POTENTIAL, Floats, Tables, read_only, starts
+from jtree.tables import POTENTIAL, Floats, Ints, Scopes, Tables, read_only, starts
 
-_CHUNK_ENTRIES = 2**23  # of the tree times the cases that go through it together
-_FEWEST, _MOST = 16, 512  # cases that make a worthwhile vector, and a long enough one
+_CHUNK_ENTRIES = 2**24  # of the tree times the cases that go through it together
+_FEWEST, _MOST = 16, 720  # cases in a chunk; a power of two would crowd a few sets of the cache
+_CASE_COST = 0.3  # of a case in a batch, relative to a query of its own
 _BYTES_PER_ENTRY = 24  # that a query may need for each entry of the tree, at a guess
 
 
@@ -42,6 +43,9 @@ def in_chunks(task: Callable[[Job, Any], Any], job: Job, size: float, cases: Any
     memory = options.allowance()
     length = int(min(_MOST, _CHUNK_ENTRIES / size, memory / (_BYTES_PER_ENTRY * size)))
     length = length // _FEWEST * _FEWEST or 1
+    if len(cases) > length > 1:  # equal chunks, in fours, keep a few threads busy to the end
+        count = 4 * math.ceil(len(cases) / (4 * length))
+        length = _FEWEST * math.ceil(len(cases) / (count * _FEWEST))
     chunks = (cases[first : first + length] for first in range(0, len(cases), length))
     alone = replace(job, options=replace(options, memory=memory).for_worker())
     threads = min(options.threads, int(memory / (_BYTES_PER_ENTRY * size * length)))
@@ -58,66 +62,53 @@ def in_chunks(task: Callable[[Job, Any], Any], job: Job, size: float, cases: Any
             yield result
 
 
-def with_batch(
-    job: Job, length: int, scopes: Sequence[Sequence[int]], arrays: Iterable, kind: int
-) -> Job:
-    """Add a batch as the last variable, and tables that have it as one more, last, axis."""
-    sizes, batch = np.append(job.tables.scopes.sizes, length), len(job.observed)
-    tables = Tables.of(sizes, [[*scope, batch] for scope in scopes], list(arrays), kind)
-    order = None if job.order is None else np.append(job.order, batch)
-    return replace(
-        job, tables=job.tables.extended(tables), observed=np.append(job.observed, -1), order=order
-    )
-
-
 @dataclass(frozen=True)
 class _Cases:
-    """Columns of evidence, and (cases, states) likelihoods, by variable."""
+    """The (variables, cases) evidence on some variables, and (cases, states) likelihoods."""
 
-    count: int
-    observed: dict[int, Column]
+    variables: Ints
+    cells: Cells
     likelihoods: dict[int, Floats]
 
     def __len__(self) -> int:
-        return self.count
+        return self.cells.shape[1]
 
     def __getitem__(self, rows: slice) -> "_Cases":
-        return _Cases(
-            len(range(self.count)[rows]),
-            {v: column[rows] for v, column in self.observed.items()},
-            {v: weights[rows] for v, weights in self.likelihoods.items()},
-        )
+        likelihoods = {v: weights[rows] for v, weights in self.likelihoods.items()}
+        return _Cases(self.variables, self.cells[:, rows], likelihoods)
 
     def solve(self, question: Question, job: Job) -> Any:
-        """Answer a question for each case, along a last axis."""
-        variables = np.array(list(self.observed), np.int64)
-        columns = np.array(list(self.observed.values()), np.int32).reshape(-1, self.count)
-        same = (columns == columns[:, :1]).all(1)
-        observed = job.observed.copy()
-        observed[variables[same]] = columns[same, 0]
-        variables, columns = variables[~same], columns[~same]
-        sizes = job.tables.scopes.sizes[variables]
-        start = starts(sizes)
-        states = (np.arange(start[-1]) - start[:-1].repeat(sizes))[:, None]
-        seen = columns.repeat(sizes, 0)
-        allowed = (seen == states) | (seen < 0)
-        arrays = [allowed[a:b] for a, b in pairwise(start.tolist())]
-        arrays += [weights.T for weights in self.likelihoods.values()]
-        scopes = [[v] for v in [*variables.tolist(), *self.likelihoods]]
-        job = with_batch(replace(job, observed=observed), self.count, scopes, arrays, POTENTIAL)
-        return solve(replace(question, kept=(len(observed),)), job)
+        """Answer a question for each case, along a last axis.
+
+        Evidence that all cases share prunes the model. The rest is tables over the batch.
+        """
+        same, observed = (self.cells == self.cells[:, :1]).all(1), job.observed.copy()
+        observed[self.variables[same]] = self.cells[same, 0]
+        sizes, batch = np.append(job.tables.scopes.sizes, len(self)), len(observed)
+        variables = np.array([*self.variables[~same].tolist(), *self.likelihoods], np.int64)
+        start, hard = starts(sizes[variables]), sizes[self.variables[~same]]
+        states = np.arange(hard.sum()) - start[: len(hard)].repeat(hard)
+        seen = self.cells[~same].repeat(hard, 0)
+        allowed = (seen == states.astype(np.int32)[:, None]) | (seen < 0)
+        weights = np.concatenate([allowed, *(w.T for w in self.likelihoods.values())], dtype=float)
+        pairs = np.column_stack([variables, np.full_like(variables, batch)])
+        scopes = Scopes(sizes, np.arange(0, pairs.size + 1, 2), pairs.ravel())
+        kinds = np.full_like(variables, POTENTIAL)
+        tables = job.tables.extended(Tables(scopes, kinds, start * len(self), weights.ravel()))
+        job = replace(job, observed=observed).with_batch(tables)
+        return solve(replace(question, kept=(batch,)), job)
 
 
 def _log_z(job: Job, cases: _Cases) -> Floats:
     total = cases.solve(Total(level=BARREN), job)
-    return np.full(cases.count, -np.inf) if total is None else total.logs()
+    return np.full(len(cases), -np.inf) if total is None else total.logs()
 
 
 def _marginals(job: Job, cases: _Cases) -> Floats:
     start = starts(job.tables.scopes.sizes)
     weights = cases.solve(Marginals(needed=np.ones(len(start), bool)), job)
     if weights is None:
-        return np.full((start[-1], cases.count), np.nan)
+        return np.full((start[-1], len(cases)), np.nan)
     return shares(weights.values, start).values
 
 
@@ -130,7 +121,7 @@ def _expected_counts(job: Job, cases: _Cases) -> Floats:
 
 def _best(job: Job, cases: _Cases) -> Ranked:
     none = Ranked(
-        np.full(cases.count, -np.inf), np.zeros((len(job.observed), cases.count), np.int32)
+        np.full(len(cases), -np.inf), np.zeros((len(job.observed), len(cases)), np.int32)
     )
     return cases.solve(Best(), job) or none
 
@@ -144,15 +135,15 @@ class Batch(Displayed):
     def __init__(self, labels: Labels, job: Job, rows: Any, likelihood: Any) -> None:
         self._labels, self._job = labels, job
         self._index = getattr(rows, "index", None) if hasattr(rows, "iloc") else None
-        count, observed = (None, {}) if rows is None else parse_rows(labels, rows)
-        likelihoods = {}
+        variables, cells = parse_rows(labels, [] if rows is None else rows)
+        count, likelihoods = None if rows is None else cells.shape[1], {}
         for name, given in items_of(likelihood, "likelihood"):
             v = labels.number(name)
             likelihoods[v] = self._likelihood(v, given, count)
             count = len(likelihoods[v])
         if count is None:
             raise ModelError("infer_many needs rows, a likelihood, or both")
-        self._cases = _Cases(count, observed, likelihoods)
+        self._cases = _Cases(variables, cells.reshape(len(variables), count), likelihoods)
 
     def __len__(self) -> int:
         return len(self._cases)
@@ -239,7 +230,7 @@ class Batch(Displayed):
         assert job.order is not None
         orders = [job.order]
         if job.effort == "auto" and len(self) >= _FEWEST:
-            orders.append(find_order(scopes, passes=len(self)))
+            orders.append(find_order(scopes, passes=_CASE_COST * len(self)))
         sizes = [measure(scopes, order)[1] for order in orders]
         return replace(job, order=orders[sizes.index(min(sizes))]), min(sizes)
 

@@ -1,8 +1,10 @@
-"""Rows of evidence, from dicts or a DataFrame, as columns of state positions with -1 for a gap."""
+"""Rows of evidence, from dicts or a DataFrame, as an array of state positions."""
 
 from collections.abc import Hashable, Iterable, Mapping
 from contextlib import suppress
+from itertools import chain
 from numbers import Real
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -10,37 +12,57 @@ from numpy.typing import NDArray
 
 from jtree.errors import ModelError, brief
 from jtree.labels import Labels, States
+from jtree.tables import Ints
 
-Column = NDArray[np.int32]
+Cells = NDArray[np.int32]  # (variables, rows) of state positions, with -1 for a gap
 
 # The cells that pandas.read_csv takes for gaps by default.
 _READ_AS_GAPS = {None, "", "None", "NA", "N/A", "n/a", "<NA>", "NULL", "null", "NaN", "nan", "#N/A"}
 
 
-def parse_rows(labels: Labels, rows: Any) -> tuple[int, dict[int, Column]]:
-    """The number of rows, and a column for each variable that some row names."""
+def parse_rows(labels: Labels, rows: Any) -> tuple[Ints, Cells]:
+    """The variables that some row names, and their cells as (variables, rows)."""
     if hasattr(rows, "columns") and hasattr(rows, "iloc"):
         variables = labels.several(list(rows.columns), "the DataFrame's header")
-        return len(rows), {
-            v: _from_series(labels, v, rows.iloc[:, i]) for i, v in enumerate(variables)
-        }
+        cells = np.empty((len(variables), len(rows)), np.int32)
+        for i, v in enumerate(variables):
+            cells[i] = _from_series(labels, v, rows.iloc[:, i])
+        return np.array(variables, np.int64), cells
     if isinstance(rows, Mapping | str | bytes) or not isinstance(rows, Iterable):
         raise ModelError(f"rows must be a list of dicts or a DataFrame, not {brief(rows)}")
-    rows = list(rows)
-    cells: dict[Hashable, tuple[dict[Hashable, int], list[int]]] = {}
+    rows, seen = list(rows), _Findings(labels)
+    try:
+        findings = chain.from_iterable(map(methodcaller("items"), rows))
+        numbers = np.fromiter(map(seen.__getitem__, findings), np.int64)
+    except (ModelError, AttributeError, TypeError):
+        _find_fault(labels, rows)
+        raise
+    named, positions = np.array(seen.numbered, np.int64).reshape(-1, 2).T
+    used, column = np.unique(named, return_inverse=True)
+    cells = np.full((len(used), len(rows)), -1, np.int32)
+    places = (column * len(rows))[numbers] + np.arange(len(rows)).repeat(list(map(len, rows)))
+    cells.ravel()[places] = positions.astype(np.int32)[numbers]
+    return used, cells
+
+
+class _Findings(dict[tuple[Hashable, Any], int]):
+    """Numbers each distinct (name, state), so that only its first row costs a call in Python."""
+
+    def __init__(self, labels: Labels) -> None:
+        self.labels = labels
+        self.numbered: list[tuple[int, int]] = []  # the variable, and the position of its state
+
+    def __missing__(self, finding: tuple[Hashable, Any]) -> int:
+        self.numbered.append((self.labels.number(finding[0]), _position(self.labels, *finding, 0)))
+        return self.setdefault(finding, len(self))
+
+
+def _find_fault(labels: Labels, rows: list[Any]) -> None:
     for i, row in enumerate(rows):
         if not hasattr(row, "items"):
-            raise ModelError(f"row {i} must map variables to states, not be {brief(row)}")
+            raise ModelError(f"row {i} must map variables to states, not be {brief(row)}") from None
         for name, state in row.items():
-            try:
-                known, column = cells[name]
-                column[i] = known[state]
-            except (KeyError, TypeError):
-                position = _position(labels, name, state, i)
-                if name not in cells:
-                    cells[name] = {}, [-1] * len(rows)
-                cells[name][0][state] = cells[name][1][i] = position
-    return len(rows), {labels.number(k): np.array(c, np.int32) for k, (_, c) in cells.items()}
+            _position(labels, name, state, i)
 
 
 def _position(labels: Labels, name: Hashable, state: Any, row: int) -> int:
@@ -59,7 +81,7 @@ def _is_gap(cell: Any) -> bool:
     return type(cell).__name__ in ("NAType", "NaTType")  # those of pandas, which is an extra
 
 
-def _from_series(labels: Labels, variable: int, series: Any) -> Column:
+def _from_series(labels: Labels, variable: int, series: Any) -> Cells:
     name, states = labels.names[variable], labels.states[variable]
     try:
         codes, values = series.factorize()

@@ -61,6 +61,11 @@ class Job:
             self.searched[key] = order
         return order
 
+    def with_batch(self, tables: Tables) -> "Job":
+        """The same job on tables that have a batch as one more, last, variable."""
+        order = None if self.order is None else np.append(self.order, len(self.observed))
+        return replace(self, tables=tables, observed=np.append(self.observed, -1), order=order)
+
     def on(self, tables: Tables) -> "Job":
         """The same settings for other tables on the same variables, with nothing observed."""
         return replace(self, tables=tables, observed=np.full(len(self.observed), -1))

@@ -13,9 +13,8 @@ from jtree.inference.solve import Job
 from jtree.structure import measure, triangulate
 from jtree.tables import Floats, Scopes, Tables, starts
 
-_COPIES = (
-    16  # the tables grow with the batch here, and an entry of theirs takes this much more room
-)
+# The tables grow with the batch here, and an entry of theirs takes this much more room.
+_COPIES = 16
 
 
 def each_case(
@@ -61,5 +60,4 @@ def batched(job: Job, values: Floats) -> tuple[Job, tuple[int]]:
         np.append(sizes, cases), starts(np.diff(start) + 1), np.insert(variables, start[1:], batch)
     )
     tables = Tables(scopes, job.tables.kinds, job.tables.start * cases, values.ravel())
-    order = None if job.order is None else np.append(job.order, batch)
-    return replace(job, tables=tables, observed=np.append(job.observed, -1), order=order), (batch,)
+    return job.with_batch(tables), (batch,)
