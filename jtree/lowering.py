@@ -17,7 +17,7 @@ from numba.core.typing import templates
 from numba.np.arrayobj import populate_array
 
 from jtree import primitives
-from jtree.primitives import EXPONENT_BIAS, WIDTH
+from jtree.primitives import EXPONENT_BIAS, UNITS, WIDTH
 
 _INT, _LONG = ir.IntType(32), ir.IntType(64)
 
@@ -69,13 +69,12 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
-def _operator(function: Any, result: Vector, instruction: Callable[..., Any]) -> None:
+def _operator(function: Any, result: Vector, instruction: Any, operands: int = 2) -> None:
     _define(
         function,
-        lambda *given: result(FLOATS, FLOATS) if FLOATS in given else None,
+        lambda *given: result(*[FLOATS] * operands) if FLOATS in given else None,
         lambda context, builder, signature, arguments: instruction(builder, *arguments),
-        FLOATS,
-        FLOATS,
+        *[FLOATS] * operands,
     )
 
 
@@ -87,6 +86,8 @@ _operator(operator.add, FLOATS, ir.IRBuilder.fadd)
 _operator(operator.sub, FLOATS, ir.IRBuilder.fsub)
 _operator(operator.mul, FLOATS, ir.IRBuilder.fmul)
 _operator(operator.truediv, FLOATS, ir.IRBuilder.fdiv)
+_operator(operator.neg, FLOATS, ir.IRBuilder.fneg, 1)
+_operator(abs, FLOATS, lambda builder, x: _call(builder, f"llvm.fabs.v{WIDTH}f64", x.type, x), 1)
 _operator(operator.gt, FLAGS, partial(_compare, ">"))
 _operator(operator.ge, FLAGS, partial(_compare, ">="))
 
@@ -130,10 +131,13 @@ def _exponent_of(context: Any, builder: Any, signature: Any, arguments: Any) -> 
     return builder.fsub(builder.sitofp(field, x.type), x.type(EXPONENT_BIAS))
 
 
-@_lowers(primitives.from_exponent, _on_floats)
-def _from_exponent(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+@_lowers(primitives.power_of_two, _on_floats)
+def _power_of_two(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """The floor is applied to the bits, which leaves the adders free. NaN ends in zero bits."""
     e, integers = arguments[0], _integers_like(arguments[0])
-    field = builder.bitcast(builder.fadd(e, e.type(2.0**52 + EXPONENT_BIAS)), integers)
+    biased = builder.bitcast(builder.fadd(e, e.type(UNITS + EXPONENT_BIAS)), integers)
+    floor = builder.bitcast(e.type(UNITS), integers)
+    field = builder.select(builder.icmp_signed(">", biased, floor), biased, floor)
     return builder.bitcast(builder.shl(field, integers(52)), e.type)
 
 
@@ -154,6 +158,13 @@ def _lanes_at(context: Any, builder: Any, signature: Any, arguments: Any) -> Any
         return arguments[0]
     index = context.make_helper(builder, signature.return_type)
     index.start, index.stop = arguments[0], builder.add(*arguments)
+    return index._getvalue()
+
+
+@_lowers(primitives.streamed, lambda lanes, _: types.slice3_type(lanes, types.intp))
+def _streamed(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    index = context.make_helper(builder, signature.return_type, arguments[0])
+    index.step = arguments[1]
     return index._getvalue()
 
 
@@ -189,13 +200,28 @@ def _put(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     # Some processors are slow to store part of a vector, even when the part is all of it.
     with builder.if_else(builder.icmp_signed(">=", count, _LONG(WIDTH)), True) as (whole, part):
         with whole:
-            builder.store(value, pointer, align=8)
+            if signature.args[2] == types.slice3_type:
+                _stream(builder, value, pointer, builder.extract_value(arguments[2], 2))
+            else:
+                builder.store(value, pointer, align=8)
         with part:
             lanes = ir.VectorType(_LONG, WIDTH)(list(range(WIDTH)))
             mask = builder.icmp_signed("<", lanes, _spread(builder, count))
             name = f"llvm.masked.store.v{WIDTH}f64.p0"
             _call(builder, name, ir.VoidType(), value, pointer, _INT(8), mask)
     return context.get_dummy_value()
+
+
+def _stream(builder: Any, value: Any, pointer: Any, wanted: Any) -> None:
+    """Only a whole cache line can be streamed. Other threads see it once the GIL has been taken."""
+    offset = builder.and_(builder.ptrtoint(pointer, _LONG), _LONG(8 * WIDTH - 1))
+    can = builder.and_(cgutils.is_null(builder, offset), cgutils.is_not_null(builder, wanted))
+    with builder.if_else(can) as (past_cache, through_cache):
+        with past_cache:
+            store = builder.store(value, pointer, align=8 * WIDTH)
+            store.set_metadata("nontemporal", builder.module.add_metadata([_INT(1)]))
+        with through_cache:
+            builder.store(value, pointer, align=8)
 
 
 @_lowers(primitives.prefetch, lambda table, _, like: types.none(table, types.intp, like))
@@ -206,6 +232,12 @@ def _prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any
         to_read, into_l2, as_data = _INT(0), _INT(2), _INT(1)
         _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, to_read, into_l2, as_data)
     return context.get_dummy_value()
+
+
+@_lowers(primitives.take_number, types.int64)
+def _take_number(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    counter = context.make_helper(builder, signature.args[0], arguments[0])
+    return builder.atomic_rmw("add", counter.data, _LONG(1), "monotonic")
 
 
 @_lowers(

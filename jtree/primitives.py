@@ -4,14 +4,18 @@ Those on numbers take floats and *vectors* alike. Interpreted, a vector is a Num
 it is ``WIDTH`` floats in registers, which also have ``+ - * /`` and comparisons.
 """
 
+import threading
 from typing import Any
 
 import numpy as np
 
-from jtree.tables import Floats
+from jtree.tables import Floats, Ints
 
 WIDTH = 8  # floats in a vector, and in a cache line
 EXPONENT_BIAS = 1023.0
+UNITS = 2.0**52  # from here on, the last bit of a float is worth 1
+
+_counting = threading.Lock()
 
 
 def at(index: Any) -> Any:
@@ -22,6 +26,11 @@ def at(index: Any) -> Any:
 def lanes_at(index: int, count: int | None) -> Any:
     """The index of a vector of ``count`` entries, at most ``WIDTH``, or of one float for None."""
     return index if count is None else slice(index, index + count)
+
+
+def streamed(lanes: slice, past_cache: bool) -> slice:
+    """The same index. If ``past_cache``, a store there need not read or keep its cache line."""
+    return lanes
 
 
 def get(table: Floats, plane: int, index: Any) -> Any:
@@ -36,6 +45,13 @@ def put(table: Floats, plane: int, index: Any, value: Any) -> None:
 
 def prefetch(table: Floats, index: int, like: Any) -> None:
     """Start to bring an entry, which need not exist, into the cache: each plane of such a value."""
+
+
+def take_number(counter: Ints) -> int:
+    """Add 1 to ``counter[0]``, and return what it was. No two threads get the same number."""
+    with _counting:
+        counter[0] += 1
+        return counter[0] - 1
 
 
 def scratch(rows: int, columns: int) -> Floats:
@@ -64,6 +80,7 @@ def exponent_of(x: Any) -> Any:
     return (np.float64(x).view(np.int64) >> 52) - EXPONENT_BIAS
 
 
-def from_exponent(e: Any) -> Any:
-    """2^e for a whole float from -1022 to 1023, and 0 for -1023."""
-    return np.int64(np.float64(e + (2.0**52 + EXPONENT_BIAS)).view(np.int64) << 52).view(np.float64)
+def power_of_two(e: Any) -> Any:
+    """2^e for a whole float up to 1023, built from its bits. Below -1022, or NaN, is 0."""
+    biased = np.float64(select(e > -EXPONENT_BIAS, e, -EXPONENT_BIAS) + (UNITS + EXPONENT_BIAS))
+    return np.int64(biased.view(np.int64) << 52).view(np.float64)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jtree.jit import inlined, with_methods
-from jtree.primitives import exponent_of, from_exponent, get, put, rounded, select
+from jtree.primitives import exponent_of, get, power_of_two, put, rounded, select
 from jtree.tables import Floats
 
 LN2 = float(np.log(2.0))
@@ -19,24 +19,17 @@ TIE = 1e-12
 
 
 @inlined
-def power_of_two(exponent: Any) -> Any:
-    """2^exponent for a whole float up to 1023. Below -1022, or NaN, is 0."""
-    return from_exponent(select(exponent > -1023.0, exponent, -1023.0))
-
-
-@inlined
 def normalised(mantissa: Any, exponent: Any) -> tuple[Any, Any]:
     """The same wide number with its mantissa in [0.5, 1), or still 0. It must not be subnormal."""
     shift = exponent_of(mantissa) + 1.0
-    return mantissa * power_of_two(0.0 - shift), exponent + shift
+    return mantissa * power_of_two(-shift), exponent + shift
 
 
 @inlined
 def aligned(x: Any, y: Any) -> tuple[Any, Any, Any]:
     """The mantissas of two wide numbers over their larger exponent, and that exponent."""
     first = x[1] > y[1]
-    top = select(first, x[1], y[1])
-    scale = power_of_two(select(first, y[1], x[1]) - top)
+    top, scale = select(first, x[1], y[1]), power_of_two(-abs(x[1] - y[1]))
     return select(first, x[0], x[0] * scale), select(first, y[0] * scale, y[0]), top
 
 

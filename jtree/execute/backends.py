@@ -2,28 +2,30 @@
 
 import math
 from collections.abc import Iterator
-from itertools import product
+from functools import partial
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
 
 from jtree.execute.axes import BUFFERS, Space
 from jtree.execute.buffers import INNER
-from jtree.execute.contract import CLEAR, TINY, contract, contract_tiny
+from jtree.execute.contract import CLEAR, END, NEXT, TINY, contract, contract_tiny
 from jtree.execute.nest import TILE
 from jtree.execute.scaling import WHERE, guard, guard_step, open_book
-from jtree.execute.threads import in_waves
+from jtree.execute.threads import in_waves, touch
 from jtree.execute.trace_back import Draws, trace_back
 from jtree.jit import tight_kernel
-from jtree.plan.schedule import ALIGNMENT, Plan
+from jtree.plan.schedule import Plan
 from jtree.plan.steps import Steps
 from jtree.primitives import WIDTH
 from jtree.semirings import Ring, Sum
 from jtree.tables import Floats, Ints
 
-LARGE_STEP = 2.0**22  # products from which a step is split into blocks
-_LARGEST_BLOCK = 2.0**28
-_PRIVATE = 2**16  # the largest output that blocks keep their own copies of
+LARGE_STEP = 2.0**21  # products from which a step is split into blocks
+_ROUND = 2.0**28  # products between returns to Python
+_PARTIALS = 2**17  # entries for the blocks' own copies of a small output
+_WHOLE = np.array([[0, 1, 1, 0, 0]])  # a step as one block
 _NUMPY_BLOCK = 2**16
 
 
@@ -52,23 +54,31 @@ class Backend:
 
 
 class Host(Backend):
-    """What the back ends that work in main memory share."""
+    """What the back ends that work in main memory share.
+
+    After the plan's tables, the arena has each thread's buffers and then room for partial sums.
+    """
 
     def __init__(self, ring: Ring, plan: Plan, leaves: Any, threads: int) -> None:
         super().__init__(ring, plan)
-        self.threads = threads if plan.largest >= LARGE_STEP else 1
-        most = WIDTH * int(plan.largest)
-        tile = _whole_lines(min(max(TILE, plan.longest, min(plan.longest**2, 16 * TILE)), most))
-        listed = min(max(TILE // INNER, INNER * plan.longest, 512), tile)
-        own = BUFFERS * tile + (_PRIVATE if plan.largest >= LARGE_STEP else 0)
+        large = plan.largest >= LARGE_STEP
+        self.threads = threads if large else 1
+        room = max(TILE, plan.longest, min(plan.longest**2, 16 * TILE))
+        room = _whole_lines(min(room, WIDTH * int(plan.largest)))
+        listed = min(INNER * max(plan.longest, 16), room)
+        first = _whole_lines(plan.size)
+        self.partials = first + self.threads * BUFFERS * room
         self.spaces = [
-            Space.of(plan.operands, listed, plan.size + i * own, tile) for i in range(self.threads)
+            Space.of(plan.operands, listed, buffers, room)
+            for buffers in range(first, self.partials, BUFFERS * room)
         ]
+        length = self.partials + _PARTIALS * large + WIDTH
         # Planes a whole number of pages apart would compete for the same sets of the cache.
-        length = plan.size + self.threads * own + WIDTH
         length += (136 - length) % 512 if ring.planes > 1 else 0
-        memory = np.empty(ring.planes * length + ALIGNMENT, leaves.dtype)
-        skip = -memory.__array_interface__["data"][0] // 8 % ALIGNMENT if length > 4 * TILE else 0
+        memory = np.empty(ring.planes * length + WIDTH, leaves.dtype)
+        if self.threads > 1:
+            touch(memory, self.threads)
+        skip = -memory.__array_interface__["data"][0] // 8 % WIDTH if length > 4 * TILE else 0
         self.arena = memory[skip : skip + ring.planes * length].reshape(ring.planes, length)
         self.arena[:, : leaves.shape[1]] = leaves
         if self.guarded:
@@ -97,37 +107,39 @@ class NumbaBackend(Host):
     def run(self, begin: int, end: int, work: float) -> bool:
         """Do a stretch of the sequence in one call. False if plain floats cannot hold it."""
         sequence, offsets = self.plan.sequence[begin:end], self.plan.offsets[begin:end]
-        return self._call(
-            sequence, offsets, 0, self.guarded, 0, 1, -1, 200 * (end - begin) + 15 * work
-        )
+        tables = self.ring, self.arena, self.steps, self.book, self.spaces[0]
+        cost = 200 * (end - begin) + 15 * work
+        return _run(*tables, sequence, offsets, self.guarded, _WHOLE, 0, work=cost)
 
     def contract(self, t: int) -> Iterator[float]:
-        """Do step t in blocks, and yield the work of each.
+        """Do step t in rounds of blocks, which threads share. Yield each round's work.
 
         Partial sums are split by the step alone and added in order, so threads change no result.
         """
-        work, entries = self.steps.work[t], int(self.steps.entries[t])
+        ring, work, entries = self.ring, self.steps.work[t], int(self.steps.entries[t])
+        pitch = _whole_lines(entries) if entries <= min(_PARTIALS / 4, work / 256) else 0
+        rounds = math.ceil(work * ring.planes / (_ROUND * (1 if pitch else self.threads)))
+        most = min(32, _PARTIALS // pitch) if pitch else 16 * self.threads * (self.threads > 1)
+        each = max(1, min(most, 4 * int(work / LARGE_STEP)))
+        threads = min(self.threads, each)
         step, offset = np.array([t]), self.book[t, WHERE : WHERE + 1].copy()
-        private = entries <= min(_PRIVATE, work / 256)
-        least = min(16, int(work / LARGE_STEP) * 2) if private else self.threads
-        blocks = least * math.ceil(work * self.ring.planes / (least * _LARGEST_BLOCK))
 
-        def block(i: int) -> Any:
-            space = self.spaces[i % self.threads]
-            own = space.here[-1] + space.room if private else -1
-            self._call(step, offset, i % self.threads, False, i, blocks, own, 15 * work)
-            return self.arena[:, own : own + entries]
+        def take_blocks(queues: Ints, thread: int) -> None:
+            tables = ring, self.arena, self.steps, self.book, self.spaces[thread]
+            _run(*tables, step, offset, False, queues, thread, work=15 * work)
 
-        if blocks > 1 and not private:
-            block(CLEAR)
-        for i, partial in enumerate(in_waves(block, blocks, self.threads)):
-            if private:
-                accumulate(self.ring, self.view(t), self.ring.load(partial, ...), i == 0)
-            yield work / blocks
-
-    def _call(self, sequence: Ints, offsets: Ints, thread: int, *options: Any) -> bool:
-        arguments = self.ring, self.arena, self.steps, self.book, self.spaces[thread]
-        return _run(*arguments, sequence, offsets, *options[:-1], work=options[-1])
+        if each * rounds > 1 and not pitch:
+            take_blocks(np.array([[CLEAR, 0, each * rounds, 0, 0]]), 0)
+        for first in range(0, each * rounds, each):
+            cuts = [first + each * i // threads for i in range(threads + 1)]
+            rest = each * rounds, self.partials - first * pitch, pitch
+            queues = np.array([[*ends, *rest] for ends in pairwise(cuts)])
+            list(in_waves(partial(take_blocks, queues), threads, threads))
+            if pitch:
+                sums = self.arena[:, self.partials : self.partials + each * pitch]
+                sums = sums.reshape(-1, each, pitch)[..., :entries].swapaxes(1, 2)
+                accumulate(ring, self.view(t), ring.load(fold(ring, sums), ...), first == 0)
+            yield work / rounds
 
 
 @tight_kernel
@@ -140,18 +152,21 @@ def _run(
     sequence: Ints,
     offsets: Ints,
     guarded: bool,
-    block: int,
-    blocks: int,
-    private: int,
+    queues: Ints,
+    thread: int,
 ) -> bool:
+    """Do steps in turn. A thread takes the blocks of its own queue, and then helps the others."""
     for i in range(len(sequence)):
         book[sequence[i], WHERE] = offsets[i]
         if guarded and not guard(arena, steps, book, sequence[i], True):
             return False
         if steps.work[sequence[i]] <= TINY:
             contract_tiny(ring, arena, steps, book, space, sequence[i])
-        else:
-            contract(ring, arena, steps, book, space, sequence[i], block, blocks, private)
+            continue
+        for j in range(thread, thread + len(queues)):
+            blocks = queues[j % len(queues)]
+            if blocks[NEXT] < blocks[END]:
+                contract(ring, arena, steps, book, space, sequence[i], blocks)
     return True
 
 
@@ -218,4 +233,4 @@ def _part(table: Any, block: tuple[slice, ...]) -> Any:
 
 
 def _whole_lines(entries: int) -> int:
-    return -(-entries // ALIGNMENT) * ALIGNMENT
+    return -(-entries // WIDTH) * WIDTH

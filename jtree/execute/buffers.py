@@ -5,14 +5,14 @@ nested lists of (offset in the operand, offset in the buffer).
 """
 
 from jtree.execute.axes import SIZE, STRIDE, Space, extent, repeat
-from jtree.execute.sums import add_to
+from jtree.execute.sums import ADD, PUT, add_to
 from jtree.jit import inlined, tight
 from jtree.primitives import WIDTH, at, prefetch
 from jtree.semirings import Ring
 from jtree.tables import Floats
 
 INNER = 32  # the inner list is this long, times at most one axis
-SET, MULTIPLY, PUT, ADD = range(4)  # into the buffer, and out of it
+GATHER, MULTIPLY = -1, -2  # into a buffer; ADD and PUT are the ways out of it
 
 
 @tight
@@ -39,7 +39,7 @@ def list_route(space: Space, k: int, lanes: int, begin: int, end: int, pitch: in
 @tight
 def copy(ring: Ring, arena: Floats, space: Space, k: int, buffer: int, how: int) -> None:
     """Move the present tile's part of operand k to or from a buffer."""
-    route, inner, side = space.routes[at(k)], space.lengths[at(k), 0], int(how >= PUT)
+    route, inner, side = space.routes[at(k)], space.lengths[at(k), 0], int(how in (ADD, PUT))
     sources, targets = route[side], route[1 - side]
     source, target = (buffer, space.here[0]) if side else (space.here[at(k)], buffer)
     for j in range(space.lengths[at(k), 1]):

@@ -1,4 +1,4 @@
-"""One block of a step: out = (+) over summed axes of the (x) of the inputs, in any semiring."""
+"""One step, whole or in blocks: out = (+) over summed axes of the (x) of the inputs."""
 
 from jtree.execute.axes import (
     COUNTER,
@@ -17,12 +17,15 @@ from jtree.execute.sums import add_to
 from jtree.execute.tiles import run_tiles
 from jtree.jit import inlined, tight
 from jtree.plan.steps import Steps
-from jtree.primitives import at
+from jtree.primitives import at, take_number
 from jtree.semirings import Ring
 from jtree.tables import Floats, Ints
 
 TINY = 256
 CLEAR = -1  # the block that prepares an output for the blocks that share it
+# Entries of ``blocks``: the next to be taken, where to stop, and how many the step has in all.
+# Block b may keep its partial sums at PARTIALS + b * PITCH.
+NEXT, END, COUNT, PARTIALS, PITCH = range(5)
 
 
 @inlined
@@ -47,43 +50,40 @@ def contract_tiny(
 
 @tight
 def contract(
-    ring: Ring,
-    arena: Floats,
-    steps: Steps,
-    book: Ints,
-    space: Space,
-    t: int,
-    block: int,
-    blocks: int,
-    private: int,
+    ring: Ring, arena: Floats, steps: Steps, book: Ints, space: Space, t: int, blocks: Ints
 ) -> None:
-    """Do one of ``blocks`` parts of step t.
+    """Do blocks of step t, for as long as other threads leave any up to ``blocks[END]``.
 
-    If ``private`` is a place in the arena, the block's partial sums go there. If it is -1, blocks
-    write disjoint parts of the output, and when there are several, block ``CLEAR`` must go first.
+    With a ``PITCH``, each block has partial sums of its own. Without, blocks write disjoint parts
+    of the output, and when there are several, block ``CLEAR`` must go first.
     """
-    axes, base = space.axes, space.base
-    operands, shared = steps.start[t + 1] - steps.start[t] + 1, blocks > 1 and private < 0
+    axes, base, private = space.axes, space.base, blocks[PITCH] > 0
+    operands, shared = steps.start[t + 1] - steps.start[t] + 1, blocks[COUNT] > 1 and not private
     count = list_axes(steps, t, axes)
     nest = arrange(steps, t, axes, count, space.room, shared)
-    for k in range(operands):
-        base[k] = book[operand(steps, t, k), WHERE] if k or private < 0 else private
-
-    adds, unit = private >= 0, 1  # whether the output is added to; outer turns that stay together
+    adds, unit = private, 1  # whether the output is added to; outer turns that stay together
     in_registers = 0 if lie(axes, nest.lanes, 0) == SAME else nest.lanes
     for a in range(count):
         adds |= is_summed(steps, axes, a) and not in_registers <= a < nest.terms
         unit *= axes[a, SIZE] if shared and a >= nest.rows and is_summed(steps, axes, a) else 1
-    if adds and (block == CLEAR or not shared):
-        for i in range(int(steps.entries[t])):
-            ring.store(arena, base[0] + i, ring.zero())
-    if block == CLEAR:
-        return
-    share, extra = divmod(extent(axes, nest.rows, count) // unit, blocks)
-    turn = unit * (share * block + min(block, extra))
-    for a in range(nest.rows, count):
-        turn, axes[a, COUNTER] = divmod(turn, axes[a, SIZE])
+    share, extra = divmod(extent(axes, nest.rows, count) // unit, blocks[COUNT])
+
+    for _ in range(blocks[COUNT]):
+        block = take_number(blocks) if blocks[COUNT] > 1 else 0
+        if block >= blocks[END]:
+            return
         for k in range(operands):
-            base[k] += axes[a, COUNTER] * axes[a, STRIDE + k]
-    turns = unit * (share + (block < extra))
-    run_tiles(ring, arena, steps, space, t, nest, count, turns, adds)
+            base[k] = book[operand(steps, t, k), WHERE]
+        if private:
+            base[0] = blocks[PARTIALS] + block * blocks[PITCH]
+        if adds and (block == CLEAR or not shared):
+            for i in range(int(steps.entries[t])):
+                ring.store(arena, base[0] + i, ring.zero())
+        if block != CLEAR:
+            turn = unit * (share * block + min(block, extra))
+            for a in range(nest.rows, count):
+                turn, axes[a, COUNTER] = divmod(turn, axes[a, SIZE])
+                for k in range(operands):
+                    base[k] += axes[a, COUNTER] * axes[a, STRIDE + k]
+            turns = unit * (share + (block < extra))
+            run_tiles(ring, arena, steps, space, t, nest, count, turns, adds)

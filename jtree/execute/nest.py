@@ -17,10 +17,11 @@ from jtree.primitives import WIDTH
 from jtree.tables import Ints
 
 SAME, CONTIGUOUS, SCATTERED = range(3)  # how an operand's lanes lie
-TILE = 8192  # entries in lanes times terms, unless single axes are longer
+TILE = 8704  # entries in lanes times terms, unless single axes are longer
 
 _LANES, _TERMS, _ROWS = 256, 256, 8
 UNCACHED = 2.0**17  # entries
+_STREAMED = 2.0**21
 _WORTH_CHOOSING = 1500.0  # nanoseconds that a step must take for another candidate to be tried
 _KIND = _KEY = COUNTER  # that column is free until the odometer is set
 _ANY = 0
@@ -84,6 +85,12 @@ def pitch_of(lanes: int) -> int:
     return lanes if lanes % 128 else lanes + WIDTH
 
 
+@inlined
+def streams(steps: Steps, t: int, lanes: int) -> bool:
+    """Whether an output with these contiguous lanes is better written past the caches."""
+    return steps.entries[t] >= _STREAMED and lanes % WIDTH == 0
+
+
 @tight
 def _nest(steps: Steps, t: int, axes: Ints, count: int, room: int, kind: int, k: int) -> Nest:
     """Move a tile's axes to the front. Its lanes are of a kind, and contiguous in k unless -1."""
@@ -104,8 +111,9 @@ def _nest(steps: Steps, t: int, axes: Ints, count: int, room: int, kind: int, k:
         swap(axes, a, terms)
         terms += 1
 
-    # Many long rows would compete for the same sets of the cache.
-    rows, together, most = terms, 1, max(_ROWS, 2 * _LANES // length)
+    # Many long rows would compete for the same sets of the cache, if they went there.
+    past_cache = streams(steps, t, length) and lie(axes, lanes, 0) == CONTIGUOUS
+    rows, together, most = terms, 1, max(_ROWS * (4 if past_cache else 1), 2 * _LANES // length)
     for a in range(terms, count if operands == 3 and lie(axes, lanes, 3 - x) != SCATTERED else 0):
         more = together * axes[a, SIZE]
         fits = (more <= most or together < 4) and more * max(pitch, WIDTH) <= room
@@ -165,7 +173,9 @@ def _nanoseconds(steps: Steps, t: int, axes: Ints, nest: Nest) -> float:
             used = 1  # entries of each cache line that a tile touches
             for a in range(nest.rows):
                 used *= axes[a, SIZE] if 0 < axes[a, STRIDE + k] < WIDTH else 1
-            cost += entries * (1.5 / min(used, WIDTH) + 0.5 * (lies != CONTIGUOUS))
+            cost += entries * (
+                1.5 / min(used, WIDTH) + (0.5 if lies == SCATTERED else 0.2 * (lies == SAME))
+            )
     return cost
 
 

@@ -4,9 +4,11 @@ from typing import Any, NamedTuple
 
 from jtree.execute.axes import Space
 from jtree.jit import inlined
-from jtree.primitives import WIDTH, at, lanes_at, prefetch
+from jtree.primitives import WIDTH, at, lanes_at, prefetch, streamed
 from jtree.semirings import Ring
 from jtree.tables import Floats
+
+ADD, PUT, STREAM = range(3)  # how sums reach the output: STREAM puts them past the caches
 
 
 class Place(NamedTuple):
@@ -20,7 +22,7 @@ class Place(NamedTuple):
 @inlined
 def multiply(
     ring: Ring, arena: Floats, space: Space, out: Place, x: Place, y: Place,
-    terms: int, rows: int, n: int, y_n: int | None, fresh: bool,
+    terms: int, rows: int, n: int, y_n: int | None, how: int,
 ) -> None:  # fmt: skip
     """out[r] (+)= (+) over terms j of x[j] (x) y[r, j], on n lanes.
 
@@ -41,17 +43,17 @@ def multiply(
             b = ring.plus(b, _times(ring, arena, v, y1 + term, y_n))
             c = ring.plus(c, _times(ring, arena, v, y2 + term, y_n))
             d = ring.plus(d, _times(ring, arena, v, y3 + term, y_n))
-        add_to(ring, arena, _visit(ring, arena, out, out_rows[at(r)], n), a, fresh)
-        add_to(ring, arena, _visit(ring, arena, out, out_rows[at(r + 1)], n), b, fresh)
-        add_to(ring, arena, _visit(ring, arena, out, out_rows[at(r + 2)], n), c, fresh)
-        add_to(ring, arena, _visit(ring, arena, out, out_rows[at(r + 3)], n), d, fresh)
+        _emit(ring, arena, out, out_rows[at(r)], n, a, how)
+        _emit(ring, arena, out, out_rows[at(r + 1)], n, b, how)
+        _emit(ring, arena, out, out_rows[at(r + 2)], n, c, how)
+        _emit(ring, arena, out, out_rows[at(r + 3)], n, d, how)
     for r in range(rows & -4, rows):
         y0 = y.begin + y_rows[at(r)]
         a = _times(ring, arena, ring.load(arena, _visit(ring, arena, x, 0, n)), y0, y_n)
         for j in range(1, terms):
             v = ring.load(arena, _visit(ring, arena, x, x_terms[at(j)], n))
             a = ring.plus(a, _times(ring, arena, v, y0 + y_terms[at(j)], y_n))
-        add_to(ring, arena, _visit(ring, arena, out, out_rows[at(r)], n), a, fresh)
+        _emit(ring, arena, out, out_rows[at(r)], n, a, how)
 
 
 @inlined
@@ -67,6 +69,13 @@ def _visit(ring: Ring, arena: Floats, place: Place, offset: int, n: int) -> Any:
     """The index of a vector. Its like in the next tile is fetched while this one is worked on."""
     prefetch(arena, place.begin + offset + place.ahead, ring.zero())
     return lanes_at(place.begin + offset, n)
+
+
+@inlined
+def _emit(ring: Ring, arena: Floats, out: Place, offset: int, n: int, sums: Any, how: int) -> None:
+    if how != STREAM:
+        prefetch(arena, out.begin + offset + out.ahead, sums)
+    add_to(ring, arena, streamed(lanes_at(out.begin + offset, n), how == STREAM), sums, how != ADD)
 
 
 @inlined

@@ -3,12 +3,14 @@
 import os
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 R = TypeVar("R")
+
+_PAGE, _STRETCH = 512, 2**21  # floats
 
 
 def cores() -> int:
@@ -33,6 +35,13 @@ def in_waves(task: Callable[[int], R], count: int, threads: int) -> Iterator[R]:
         rest = range(first + 1, min(first + threads, count))
         futures = [pool(threads).submit(task, i) for i in rest]
         yield from [task(first), *(future.result() for future in futures)]
+
+
+def touch(memory: Any, threads: int) -> None:
+    """Claim a new array's pages in stretches. Later, threads would clash on the same new page."""
+    stretches = len(memory) // _STRETCH
+    pages = memory[: stretches * _STRETCH].reshape(stretches, _STRETCH)[:, ::_PAGE]
+    list(in_waves(lambda i: pages[i].fill(0), stretches, threads))
 
 
 if hasattr(os, "register_at_fork"):  # a forked child has none of its parent's threads

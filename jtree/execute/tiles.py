@@ -6,9 +6,9 @@ filled once for as long as its part stays the same, and the output's is emptied 
 """
 
 from jtree.execute.axes import BUFFERS, Space, advance, extent, list_offsets, operand
-from jtree.execute.buffers import ADD, MULTIPLY, PUT, SET, copy, fetch_ahead, list_route
-from jtree.execute.nest import CONTIGUOUS, SAME, SCATTERED, UNCACHED, Nest, lie, pitch_of
-from jtree.execute.sums import Place, add_to, multiply, pack
+from jtree.execute.buffers import GATHER, MULTIPLY, copy, fetch_ahead, list_route
+from jtree.execute.nest import CONTIGUOUS, SAME, SCATTERED, UNCACHED, Nest, lie, pitch_of, streams
+from jtree.execute.sums import ADD, PUT, STREAM, Place, add_to, multiply, pack
 from jtree.jit import inlined
 from jtree.plan.steps import Steps
 from jtree.primitives import WIDTH, at
@@ -56,15 +56,16 @@ def run_tiles(
         space.rows[out_buffer, r] = r * (WIDTH if out_lies == SAME else pitch)
     space.rows[y_buffer, 0] = 0
 
+    storing = PUT if to else ADD if adds else STREAM if streams(steps, t, lanes) else PUT
     moved = -1  # a bit for each operand whose part differs from the last tile's
     for _ in range(turns):
         for k in range(operands):
             here[at(k)] = base[at(k)]
         if xs != x and moved >> x & 1:
-            copy(ring, arena, space, x, here[xs], SET)
+            copy(ring, arena, space, x, here[xs], GATHER)
         for k in range(1, operands if ys != y and moved & ~(1 | 1 << x) else 0):
             if k != x:
-                copy(ring, arena, space, k, here[ys], SET if k == 1 + (x == 1) else MULTIPLY)
+                copy(ring, arena, space, k, here[ys], GATHER if k == 1 + (x == 1) else MULTIPLY)
         advance(axes, nest.rows, count, base, operands)
         moved = 0
         for k in range(operands):
@@ -75,16 +76,16 @@ def run_tiles(
             for k in range(operands if far & moved else 0):
                 if (far & moved) >> k & 1:
                     fetch_ahead(ring, arena, space, k, i // WIDTH, (lanes + WIDTH - 1) // WIDTH)
-            n, fresh = min(WIDTH, lanes - i), (i == 0 or out_lies != SAME) and (to > 0 or not adds)
+            n, how = min(WIDTH, lanes - i), ADD if i and out_lies == SAME else storing
             out = Place(to, out_at + i * (out_lies != SAME), out_ahead)
             left, right = Place(xs, x_at + i, x_ahead), Place(ys, y_at + i * (y_lies != SAME), 0)
             if packed:
                 pack(ring, arena, space, left, terms, n, here[x_buffer])
                 left = Place(x_buffer, here[x_buffer], 0)
             if y_lies == SAME:
-                multiply(ring, arena, space, out, left, right, terms, rows, n, None, fresh)
+                multiply(ring, arena, space, out, left, right, terms, rows, n, None, how)
             else:
-                multiply(ring, arena, space, out, left, right, terms, rows, n, n, fresh)
+                multiply(ring, arena, space, out, left, right, terms, rows, n, n, how)
         if out_lies == SCATTERED:
             copy(ring, arena, space, 0, out_at, ADD if adds else PUT)
         for r in range(rows if out_lies == SAME else 0):

@@ -120,9 +120,7 @@ def _expected_counts(job: Job, cases: _Cases) -> Floats:
 
 
 def _best(job: Job, cases: _Cases) -> Ranked:
-    none = Ranked(
-        np.full(len(cases), -np.inf), np.zeros((len(job.observed), len(cases)), np.int32)
-    )
+    none = Ranked(np.full(len(cases), -np.inf), np.zeros((len(job.observed), len(cases)), np.int32))
     return cases.solve(Best(), job) or none
 
 

@@ -83,7 +83,7 @@ def _lay_out(steps: Steps, t: int, lifetime: Ints, last_kept: int) -> None:
         length *= size
     if length < _RUN // 4:
         run, holders = last, 1
-    for i in range(run, last):
+    for i in range(first, last):
         _move_before(scopes, t, scopes.variables[i], end)
     if lasting >= _RUN:
         return

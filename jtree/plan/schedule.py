@@ -8,9 +8,9 @@ import numpy as np
 from jtree.jit import kernel, tight
 from jtree.loops import full
 from jtree.plan.steps import Steps
+from jtree.primitives import WIDTH
 from jtree.tables import Floats, Ints
 
-ALIGNMENT = 8  # entries in a cache line
 _SMALL = 64  # a message of fewer entries is smaller than its own description, and is not counted
 _MOST_REPEATS = 5.0  # past this much recomputation, slicing is cheaper
 
@@ -205,7 +205,7 @@ def _demands(steps: Steps, sequence: Ints) -> tuple[float, float, int, int, int]
 
 @tight
 def _aligned(entries: int) -> int:
-    return (entries + ALIGNMENT - 1) // ALIGNMENT * ALIGNMENT
+    return (entries + WIDTH - 1) // WIDTH * WIDTH
 
 
 @tight

@@ -78,7 +78,7 @@ class _Search:
         self.wary = effort != "best"
         self.per_offer = _scoring_time(scopes)
         self.spent = self.gained_at = 0.0
-        self.annealing_gains = False
+        self.stuck = False  # annealing that ever gains nearly always does so at once
         self.rank = np.arange(n)
         self.entries, self.largest = np.full(n, np.inf), np.ones(n)  # by component
         self.total = math.inf
@@ -90,7 +90,7 @@ class _Search:
         length, before = 15 * self.per_offer, self.total
         for seed, start in enumerate(self._starts(sweeps), 1):
             self._anneal(start, max(min(length, self._left()), self.per_offer), seed)
-            self.annealing_gains = self.total < 0.95 * before
+            self.stuck = self.total > 0.95 * before
             length *= 1.3
         return self._best()
 
@@ -103,8 +103,7 @@ class _Search:
             return 0.0
         worth = self.total * self.rate
         patience = math.sqrt(worth * self.gained_at)
-        if self.annealing_gains:  # if it ever does, it nearly always does at once
-            patience = math.sqrt(worth * patience)
+        patience = patience / 2 if self.stuck else math.sqrt(worth * patience)
         if self.total >= _DOUBTFUL and self.wary:
             patience = 30 * self.gained_at
         return min(worth, patience, self.longest) - self.spent
