@@ -14,6 +14,7 @@ from jtree.labels import Labels, States, positions, scope_numbers
 from jtree.tables import CONDITIONAL, ENERGY, KINDS, Flags, Floats, Tables, starts
 
 MAX_FUNCTION_ENTRIES = 2**22
+MAX_AXES = 64  # of a NumPy array
 ROW_KEPT_WITHIN = 1e-12
 ROW_RESCALED_WITHIN = 0.02
 TERM = len(KINDS)  # a kind of table that is no factor, and holds any finite numbers
@@ -31,6 +32,8 @@ def as_table(table: Any, kind: int, axes: Sequence[States], owner: Callable[[], 
                 f"{owner()} has {math.prod(shape)} entries, and a function may fill at most "
                 f"{MAX_FUNCTION_ENTRIES}: give an array, or split the factor"
             )
+        if len(shape) > MAX_AXES:
+            raise ModelError(f"{owner()} has {len(shape)} axes, and the limit is {MAX_AXES}")
         values = as_numbers([table(*labels) for labels in product(*axes)], kind, owner)
         if values.ndim != 1:
             raise ModelError(f"{owner()} is a function that must return one number")

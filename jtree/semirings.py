@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jtree.errors import ModelError
 from jtree.jit import inlined, with_methods
-from jtree.primitives import exponent_of, get, power_of_two, put, rounded, select
+from jtree.primitives import UNITS, exponent_of, get, power_of_two, put, rounded, select
 from jtree.tables import Floats
 
 LN2 = float(np.log(2.0))
@@ -23,6 +24,12 @@ def normalised(mantissa: Any, exponent: Any) -> tuple[Any, Any]:
     """The same wide number with its mantissa in [0.5, 1), or still 0. It must not be subnormal."""
     shift = exponent_of(mantissa) + 1.0
     return mantissa * power_of_two(-shift), exponent + shift
+
+
+@inlined
+def to_float(mantissa: Any, exponent: Any) -> Any:
+    """A wide number of at most 2^900 as a float. Two steps let it reach the subnormals."""
+    return mantissa * power_of_two(exponent + 64.0) * 2.0**-64
 
 
 @inlined
@@ -230,6 +237,15 @@ class Moments(NamedTuple):
 
 
 Ring = Any  # one of the classes above, or a user's semiring with the same methods
+
+
+def check_digits(exponent: float) -> None:
+    """Refuse a total weight so small that its exponent can no longer count in ones."""
+    if -np.inf < exponent < -UNITS:
+        raise ModelError(
+            "every configuration pays an energy over 1e15, which leaves no digits for other "
+            "terms: write hard constraints as an energy of inf (a log of -inf)"
+        )
 
 
 def wide_from_weights(weights: Floats) -> Floats:

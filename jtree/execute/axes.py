@@ -33,13 +33,11 @@ class Space(NamedTuple):
     def of(operands: int, longest: int, buffers: int, room: int) -> "Space":
         """Lists of ``longest`` offsets, and buffers that lie in the arena from ``buffers`` on."""
         axes = np.empty((_MOST_AXES, STRIDE + operands), np.int64)
-        terms, rows = np.empty((2, operands + BUFFERS, longest), np.int64)
-        routes, lengths = (
-            np.empty((operands, 4, longest), np.int64),
-            np.empty((operands, 2), np.int64),
-        )
+        lists = np.empty((2, operands + BUFFERS, longest), np.int64)
+        routes = np.empty((operands, 4, longest), np.int64)
+        lengths = np.empty((operands, 2), np.int64)
         here = np.arange(buffers - operands * room, buffers + BUFFERS * room, room)
-        return Space(axes, terms, rows, routes, lengths, here.copy(), here, room)
+        return Space(axes, lists[0], lists[1], routes, lengths, here.copy(), here, room)
 
 
 @inlined

@@ -42,10 +42,7 @@ class Backend:
         self.ring, self.plan, self.steps = ring, plan, plan.steps
         self.guarded = isinstance(ring, Sum)
         self.book = np.empty((len(plan.steps.work), 4), np.int64)
-        self.book[0, WHERE] = 0
-        self.book[1 : self.steps.leaves, WHERE] = self.steps.entries[
-            : self.steps.leaves - 1
-        ].cumsum()
+        self.book[:, WHERE] = plan.homes
 
     def view(self, t: int) -> Any:
         """Table t, as (planes, entries)."""

@@ -102,8 +102,8 @@ def check_room(count: float, what: str, options: Options) -> None:
     """Refuse a result of ``count`` bytes that would not fit in memory."""
     if count > ALWAYS_FREE and count > (allowance := options.allowance()):
         raise TooLargeError(
-            f"{what} would need {size_text(count)} of memory, and {size_text(allowance)} is "
-            "allowed. Ask for less at a time, or raise memory."
+            f"{what} would need {size_text(min(count, 1e300))} of memory, and "
+            f"{size_text(allowance)} is allowed. Ask for less at a time, or raise memory."
         )
 
 

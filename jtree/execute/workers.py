@@ -16,6 +16,8 @@ _lock = threading.Lock()
 
 def on_threads(task: Callable[[Any], R], items: Iterable[Any], threads: int) -> Iterator[R]:
     """Yield ``task(item)`` for each item. A task must itself use one thread."""
+    if threads == 1:
+        return map(task, items)
     return _in_order(lambda item: pool(threads).submit(task, item), items, 2 * threads)
 
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from jtree.execute.driver import Run
 from jtree.execute.trace_back import Draws, branch
-from jtree.inference import leaves
 from jtree.inference.questions import Context, Question, Total
 from jtree.inference.solve import Slices
 from jtree.plan import Plan, Steps, schedule
@@ -34,16 +33,10 @@ def _with_trace_back(steps: Steps, room: float, recompute: bool) -> Plan:
 
 
 @dataclass(frozen=True, eq=False)
-class _Maximising(Question):
-    ring: Ring = field(default_factory=Max)
-
-    def lift(self, pruned: Pruned) -> tuple[Any, float]:
-        return leaves.log_weights(pruned.tables)
-
-
-@dataclass(frozen=True, eq=False)
-class Best(_Maximising):
+class Best(Question):
     """One best assignment, or one for each state of a kept batch."""
+
+    ring: Ring = field(default_factory=Max)
 
     def plan(self, steps: Steps, pruned: Pruned, room: float) -> Plan:
         return _with_trace_back(steps, room, True)
@@ -70,7 +63,7 @@ class Best(_Maximising):
 
 
 @dataclass(frozen=True, eq=False)
-class TopK(_Maximising):
+class TopK(Question):
     """The k best assignments, by Lawler's partition on one set of messages.
 
     An assignment is a choice at each step of the way back. Each one found splits off, for each of
@@ -78,6 +71,7 @@ class TopK(_Maximising):
     of those takes the runner-up there and the best from then on, and its weight is known at once.
     """
 
+    ring: Ring = field(default_factory=Max)
     k: int = 1
 
     def plan(self, steps: Steps, pruned: Pruned, room: float) -> Plan:

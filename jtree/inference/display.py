@@ -13,6 +13,8 @@ MOST_COLUMNS = 12
 class Displayed:
     """Prints as a table in a terminal and in a notebook."""
 
+    __slots__ = ()
+
     def _grid(self) -> tuple[Sequence[object], int, Callable[[int], Sequence[object]]]:
         """The header, the number of rows, and a function that gives one row."""
         raise NotImplementedError

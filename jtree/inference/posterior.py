@@ -24,11 +24,10 @@ from jtree.inference.wide import shares
 from jtree.labels import Labels
 from jtree.model import factors_of
 from jtree.prune import BARREN, EVIDENCE
-from jtree.semirings import Max, wide_to_logs
+from jtree.semirings import Max, check_digits, wide_to_logs
 from jtree.tables import POTENTIAL, Flags, Tables
 
 _BYTES_PER_ENTRY = 56  # of a joint, from its wide weights to its probabilities
-_LEAST_EXPONENT = -(2.0**52)  # of a wide number that a float can still count in ones
 _MOST_AXES = 60  # NumPy allows 64, and the passes add a few of their own
 
 
@@ -138,12 +137,12 @@ class Posterior:
         weights = solve(Marginals(Max(), needed=self._flags(slice(None))), self._job)
         if weights is None or weights.values.max() == -np.inf:
             raise self._impossible()
-        return ByState(self._labels, weights.values[0])
+        return ByState(self._labels, weights.values[0] + weights.offset)
 
     def sample(self, n: int, rng: Any = None) -> Samples:
         """Draw n independent exact samples. ``rng`` is a seed or a NumPy Generator."""
         n = whole_number(n, "n", 0)
-        check_room((4.0 * len(self._labels.names) + 32) * n, f"{n} samples", self._job.options)
+        check_room((4 * len(self._labels.names) + 32) * n, "so many samples", self._job.options)
         seed = int(as_generator(rng).integers(2**63))
         values = self._job.tables.values
         if np.abs(values).max(where=values < np.inf, initial=0.0) > 1e12:
@@ -292,11 +291,7 @@ class Posterior:
     def _possible(self, weights: Weights | None) -> Weights:
         if weights is None or not np.count_nonzero(weights.values[0]):
             raise self._impossible()
-        if weights.values[1].max() < _LEAST_EXPONENT:
-            raise ModelError(
-                "every configuration pays an energy over 1e15, which leaves no digits for other "
-                "terms: write hard constraints as an energy of inf"
-            )
+        check_digits(weights.values[1].max())
         return weights
 
     def _check(self) -> None:

@@ -35,7 +35,7 @@ class Context(NamedTuple):
 
 
 class Weights(NamedTuple):
-    """Values of a semiring, as planes. Wide numbers are still to be multiplied by exp(offset)."""
+    """Values of a semiring, as planes. Weights are still to be multiplied by exp(offset)."""
 
     values: Any
     offset: float = 0.0
@@ -73,7 +73,7 @@ class Question:
     def lift(self, pruned: Pruned) -> tuple[Any, float]:
         """The pruned tables as values of the ring, and the log of a factor taken out of them."""
         if isinstance(self.ring, Max):
-            return pruned.tables.log_weights()[None], 0.0
+            return leaves.log_weights(pruned.tables)
         return leaves.weights(self.ring, pruned.tables)
 
     def answer(self, context: Context) -> Any:
@@ -92,7 +92,9 @@ class Question:
         """The answer for two slices together. It may overwrite ``a``."""
         if b.offset > a.offset:
             a, b = b, a
-        if b.offset < a.offset:
+        if isinstance(self.ring, Max):
+            b.values[:] += b.offset - a.offset
+        elif b.offset < a.offset:
             scale = wide_from_logs(np.array(b.offset - a.offset))
             Wide().store(b.values, ..., Wide().times(b.values, scale))  # the weight comes first
         with np.errstate(all="ignore"):

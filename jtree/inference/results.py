@@ -1,7 +1,6 @@
 """What queries return. Everything here is read by label, and wraps its arrays only when asked."""
 
 from collections.abc import Callable, Hashable, ItemsView, Iterator, Mapping, Sequence, ValuesView
-from functools import partial
 from itertools import product
 from operator import getitem
 from typing import Any, NamedTuple
@@ -23,16 +22,19 @@ class Table(Displayed):
     array in state order. Like a pandas Series, it iterates over values, and ``keys`` are labels.
     """
 
-    __slots__ = ("_labels", "_logs", "_values", "_variables")
+    __slots__ = ("_labels", "_logs", "_part", "_values", "_variables")
 
     def __init__(
         self,
         labels: Labels,
         variables: Sequence[int],
         values: Floats,
-        logs: Callable[[], Floats] | None,
+        logs: Callable[[Any], Floats] | None,
+        part: Any = ...,
     ) -> None:
-        self._labels, self._variables, self._values, self._logs = labels, variables, values, logs
+        """``logs(part)`` gives the logs of ``values``. It is None if they are logs already."""
+        self._labels, self._variables, self._values = labels, variables, values
+        self._logs, self._part = logs, part
 
     @property
     def scope(self) -> tuple[Hashable, ...]:
@@ -54,7 +56,7 @@ class Table(Displayed):
         """Natural logs, accurate where a probability underflows. A table of logs returns itself."""
         if self._logs is None:
             return self
-        logs = read_only(self._logs()).reshape(self.shape)
+        logs = read_only(self._logs(self._part)).reshape(self.shape)
         return Table(self._labels, self._variables, logs, None)
 
     def __getitem__(self, key: Any) -> float:
@@ -113,7 +115,7 @@ class Table(Displayed):
 def table_of(labels: Labels, variables: Sequence[int], shares: Shares, part: slice) -> Table:
     """The probabilities in one part of ``shares`` as a table over those variables."""
     values = shares.values[part].reshape([len(labels.states[v]) for v in variables])
-    return Table(labels, variables, values, partial(shares.logs, part))
+    return Table(labels, variables, values, shares.logs, part)
 
 
 class ByVariable(Displayed, Mapping[Hashable, Any]):
@@ -167,25 +169,20 @@ class ByState(ByVariable):
 
     def __init__(self, labels: Labels, numbers: Shares | Floats) -> None:
         super().__init__(labels)
-        self._shares = numbers if isinstance(numbers, Shares) else None
+        self._logs = numbers.logs if isinstance(numbers, Shares) else None
         self._values = numbers.values if isinstance(numbers, Shares) else read_only(numbers)
-        self._heading = "probability" if self._shares else "log"
+        self._heading = "probability" if self._logs else "log"
 
     def __getitem__(self, name: Hashable) -> Table:
         v = self._labels.number(name)
-        return self._table(v, self._labels.part(v))
+        part = self._labels.part(v)
+        return Table(self._labels, (v,), self._values[part], self._logs, part)
 
     def _in_order(self) -> Iterator[Table]:
         start = self._labels.start.tolist()
-        return map(self._table, range(len(self)), map(slice, start, start[1:]))
-
-    def _table(self, v: int, part: slice) -> Table:
-        return Table(
-            self._labels,
-            (v,),
-            self._values[part],
-            self._shares and partial(self._shares.logs, part),
-        )
+        labels, values, logs = self._labels, self._values, self._logs
+        for v, part in enumerate(map(slice, start, start[1:])):
+            yield Table(labels, (v,), values[part], logs, part)
 
     def to_pandas(self) -> Any:
         """A Series with a row for each state, indexed by variable and state."""

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from jtree.jit import tight_kernel
-from jtree.primitives import at, select
-from jtree.semirings import LN2, power_of_two
+from jtree.primitives import at, power_of_two, select
+from jtree.semirings import LN2, check_digits, to_float
 from jtree.tables import Floats, Ints, read_only
 
 
@@ -31,34 +31,33 @@ def shares(weights: Floats, start: Ints) -> Shares:
     wide = np.ascontiguousarray(weights)
     values, batch = np.empty(wide.shape[1:]), wide.shape[2] if wide.ndim > 2 else 1
     flat = wide.reshape(2, -1)
-    _normalise(
-        flat[0], flat[1], values.reshape(-1), start, np.empty((2, batch)), work=15 * values.size
-    )
+    spare = np.empty((2, batch))
+    check_digits(_normalise(flat, values.reshape(-1), start, spare, work=15 * values.size))
     return Shares(read_only(values), wide)
 
 
 @tight_kernel
-def _normalise(
-    mantissa: Floats, exponent: Floats, values: Floats, start: Ints, spare: Floats
-) -> None:
-    batch = spare.shape[1]
+def _normalise(wide: Floats, values: Floats, start: Ints, spare: Floats) -> float:
+    """Returns the least exponent of any run's largest weight, zeros apart."""
+    mantissa, exponent, totals, tops = wide[0], wide[1], spare[0], spare[1]
+    batch, least = len(tops), 0.0
     for run in range(len(start) - 1):
         rows = range(start[run] * batch, start[run + 1] * batch, batch)
         for b in range(batch):
-            spare[0, b], spare[1, b] = 0.0, -np.inf
+            totals[b], tops[b] = 0.0, -np.inf
         for row in rows:
             for b in range(batch):
-                spare[1, b] = select(
-                    exponent[at(row + b)] > spare[1, b], exponent[at(row + b)], spare[1, b]
-                )
+                tops[b] = select(exponent[at(row + b)] > tops[b], exponent[at(row + b)], tops[b])
+        for top in tops:
+            if -np.inf < top < least:
+                least = top
         for row in rows:
             for b in range(batch):
-                exponent[at(row + b)] -= spare[1, b]
-                spare[0, b] += mantissa[at(row + b)] * power_of_two(exponent[at(row + b)])
+                exponent[at(row + b)] -= tops[b]
+                totals[b] += mantissa[at(row + b)] * power_of_two(exponent[at(row + b)])
         for row in rows:
             for b in range(batch):
                 i = at(row + b)
-                mantissa[i] /= spare[0, b]
-                values[i] = (
-                    mantissa[i] * power_of_two(exponent[i] + 64.0) * 2.0**-64
-                )  # to subnormals
+                mantissa[i] /= totals[b]
+                values[i] = to_float(mantissa[i], exponent[i])
+    return least

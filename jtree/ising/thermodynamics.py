@@ -15,11 +15,12 @@ from jtree.inference.solve import Job, solve
 from jtree.inference.wide import shares
 from jtree.ising.cases import batched, each_case, pinned
 from jtree.ising.spins import Spin
-from jtree.semirings import LN2
+from jtree.semirings import LN2, check_digits
 from jtree.tables import Floats, Tables, read_only
 
 TOTALS = ("log_z", "energy", "heat_capacity", "entropy", "magnetization", "susceptibility")
 QUANTITIES = (*TOTALS, "free_energy", "abs_magnetization", "abs_susceptibility", "binder")
+_COLDEST = 1e10  # beta times the frustration, past which the entropy has under six decimals
 
 
 class Thermodynamics(Displayed):
@@ -149,12 +150,13 @@ def _moments(spin: Spin, job: Job, betas: Floats) -> Floats:
     job, batch = batched(replace(job, tables=tables), energies * betas)
     terms = np.array([energies.ravel(), up.repeat(len(betas))])
     total = solve(MomentsOf(kept=batch, terms=terms), job)
+    check_digits(total.values[1].min())
     log_z, (energy, variance, ups, up_variance) = total.logs(), total.values[2:]
     q = len(spin.states)
     m, m_variance = spin.alignment(ups, len(tables.scopes.sizes)), up_variance * (q / (q - 1)) ** 2
     if _is_halved(job):
         log_z, m, m_variance = log_z + LN2, 0.0 * m, m_variance + m**2
-    entropy = np.maximum(log_z + betas * energy, 0.0)
+    entropy = np.where(log_z > -_COLDEST, np.maximum(log_z + betas * energy, 0.0), np.nan)
     return np.array([log_z - betas * base, energy + base, variance, entropy, m, m_variance])
 
 

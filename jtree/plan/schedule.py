@@ -23,7 +23,9 @@ class Plan(NamedTuple):
     sequence
         t to compute table t, or ~t to trace back through its step. A table may come more than once.
     offsets
-        Where in the arena each table of the sequence goes. The leaves lie end to end from 0.
+        Where in the arena each table of the sequence goes.
+    homes
+        Where each table that stays put is. The leaves lie end to end from 0.
     outputs
         The tables to read at the end.
     size, peak
@@ -37,6 +39,7 @@ class Plan(NamedTuple):
     steps: Steps
     sequence: Ints
     offsets: Ints
+    homes: Ints
     outputs: Ints
     size: int
     peak: int
@@ -125,7 +128,7 @@ def _before(amounts: Floats) -> Floats:
 
 def _placed(steps: Steps, sequence: Ints, outputs: Ints, small: int) -> Plan:
     placed = _place(steps, sequence, outputs, small, work=15 * len(sequence))
-    return Plan(steps, sequence, placed[0], outputs, *placed[1:])
+    return Plan(steps, sequence, placed[0], placed[1], outputs, *placed[2:])
 
 
 @kernel
@@ -186,7 +189,7 @@ def _place(steps: Steps, sequence: Ints, outputs: Ints, small: int) -> tuple:
             )
     work, largest, operands, longest, row = _demands(steps, sequence)
     peak = pool + resident - uncounted + (row if row >= small else 0)
-    return offsets, top, peak, work, largest, operands, longest, row
+    return offsets, home, top, peak, work, largest, operands, longest, row
 
 
 @tight

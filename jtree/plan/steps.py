@@ -89,10 +89,10 @@ def append_step(steps: Steps, t: int, axes: int, inputs: int, work: float) -> No
 
 def blank(sizes: Ints, tables: int, axes: int, inputs: int) -> Steps:
     """Room for a kernel to write steps into. Pages that it never touches cost no memory."""
-    scope_start, start = np.empty((2, tables + 1), np.int64)
+    scope_start, start = np.empty(tables + 1, np.int64), np.empty(tables + 1, np.int64)
     scope_start[0] = start[0] = 0
     scopes = Scopes(sizes, scope_start, np.empty(axes, np.int64))
-    entries, work = np.empty((2, tables))
+    entries, work = np.empty(tables), np.empty(tables)
     return Steps(scopes, start, np.empty(inputs, np.int64), entries, work, 0, len(sizes))
 
 

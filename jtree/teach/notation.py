@@ -117,7 +117,7 @@ class NamedTable(Table):
     ) -> None:
         with np.errstate(over="ignore", under="ignore"):
             values = np.array(0.0 - logs if energies else np.exp(logs))
-        super().__init__(labels, scope, read_only(values), logs.copy)
+        super().__init__(labels, scope, read_only(values), logs.copy().__getitem__)
         self.name, self._log_weights, self._energies = name, logs, energies
 
     @property

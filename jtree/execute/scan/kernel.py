@@ -12,12 +12,11 @@ import numpy as np
 
 from jtree.execute.scan.rings import SPREAD
 from jtree.jit import Kernel, inlined, tight_kernel
-from jtree.primitives import at, scratch
-from jtree.semirings import Ring, normalised, power_of_two
+from jtree.primitives import WIDTH, at, power_of_two, scratch
+from jtree.semirings import Ring, normalised
 from jtree.tables import Floats, Ints
 
 MOST_UNROLLED = 32  # up to this many states, a kernel is compiled for the number
-_LANES = 8  # floats in the widest vector register
 
 # Underflow costs each term of a sum at most 2^(SPREAD - 1074), which a sum this large cannot feel.
 _ACCURATE = 2.0**-500
@@ -46,7 +45,7 @@ def scan_kernel(ring_type: type, states: int, scaled: bool) -> Kernel[float]:
     """The scan for one semiring, closed over a number of states unless that is 0."""
     planes = ring_type().planes
     # Rows of the matrix taken at once: as many as LLVM will unroll and still vectorise.
-    depth = states if states and (planes == 1 or states < _LANES) else _LANES
+    depth = states if states and (planes == 1 or states < WIDTH) else WIDTH
     in_one_go = depth == states
 
     def scan(
@@ -99,7 +98,7 @@ def scan_kernel(ring_type: type, states: int, scaled: bool) -> Kernel[float]:
                 if varying:
                     n = layout[0, t + 2] - layout[0, t + 1]
                 # LLVM vectorises a short loop only if it cannot tell that it is short.
-                width = size if states >= _LANES else n
+                width = size if states >= WIDTH else n
                 if not in_one_go:
                     for j in range(n):
                         ring.store(message, j, ring.zero())

@@ -111,6 +111,7 @@ def sample_paths(trellis: Trellis, count: int, rng: np.random.Generator) -> tupl
 
     def sample(ring: Ring, part: Part) -> tuple[Ints, Floats]:
         sweep, emissions, arrivals = swept(ring, part), part.emissions, part.block.arrivals(ring)
+        sweep.check_digits()
         paths = np.full((part.length + 1, count), size, np.int64)
         cumulative, made_at = np.empty((size + 1, size)), np.full(size + 1, -1, np.int64)
         for first, last in reversed(part.cuts(SPAN // (1 + count // 16))):

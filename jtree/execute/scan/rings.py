@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from jtree.jit import tight, with_methods
+from jtree.primitives import power_of_two
 from jtree.semirings import (
     LN2,
     Max,
@@ -13,7 +14,7 @@ from jtree.semirings import (
     Sum,
     Wide,
     normalised,
-    power_of_two,
+    to_float,
     wide_from_logs,
     wide_from_weights,
 )
@@ -60,7 +61,7 @@ class Unscaled(Wide):
         return (1.0 / x[0], -x[1]) if x[0] > 0.0 else (0.0, -np.inf)
 
     def as_float(self, x: Any) -> Any:
-        return x[0] * power_of_two(x[1] + 64.0) * 2.0**-64  # in two steps, to reach subnormals
+        return to_float(x[0], x[1])
 
 
 @with_methods

@@ -102,6 +102,7 @@ def _smooth(
     if look_ahead:
         sweeps.append(Sweep(ring, part, BACKWARD, message_table(ring, part), shifts))
     run_together([(sweep, part.length) for sweep in sweeps])
+    sweeps[0].check_digits()
     cuts = part.cuts(SPAN)
     beta = sweeps[1].messages if look_ahead else np.empty((ring.planes, 0))
 

@@ -9,7 +9,7 @@ from jtree.execute.scan.kernel import scan_kernel, unrolled
 from jtree.execute.scan.rings import MAX, SCALED, Underflow, aligned_table
 from jtree.execute.scan.trellis import SPAN, STRETCH, Emissions, Part, Trellis, solve
 from jtree.execute.threads import in_waves
-from jtree.semirings import Ring, wide_from_weights, wide_to_logs
+from jtree.semirings import LN2, Ring, check_digits, wide_from_weights, wide_to_logs
 from jtree.tables import Floats, Ints
 
 FORWARD, BACKWARD = 1, -1
@@ -63,6 +63,10 @@ class Sweep:
         if math.isnan(self._shift):
             raise Underflow
         self.message = message
+
+    def check_digits(self) -> None:
+        """Refuse totals that are too small for their terms to be told apart."""
+        check_digits(self.log_totals.min(where=self.log_totals > -np.inf, initial=0.0) / LN2)
 
 
 def message_table(ring: Ring, part: Part, room: Floats | None = None) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 from jtree.execute.options import Options
 from jtree.execute.progress import Progress
 from jtree.execute.scan.rings import SCALED, WIDE, Underflow, Weights
-from jtree.execute.threads import in_waves
+from jtree.execute.workers import on_threads
 from jtree.jit import tight_kernel
 from jtree.semirings import Ring
 from jtree.tables import Floats, Ints, starts
@@ -22,6 +22,7 @@ R = TypeVar("R")
 SPAN = 2**24  # a thread's share at a time: its messages stay in cache
 STRETCH = 2**27  # the most that a scan does before it returns to Python
 WORTH_A_THREAD = 2**21
+_GROUP = 2**22  # of short sequences: their tables are small enough for the allocator to reuse
 
 _NO_LAYOUT = np.empty((2, 0), np.int64)
 
@@ -171,13 +172,12 @@ def solve(
         return part, query(WIDE, part)
 
     bounds, work = trellis.bounds, trellis.block.step_work
-    groups = list(pairwise(_edges(bounds, max(SPAN // work, 1))))
+    groups = list(pairwise(_edges(bounds, max(_GROUP // work, 1))))
     brief = [group for group in groups if (bounds[group[1]] - bounds[group[0]]) * work <= STRETCH]
     shared = brief if len(brief) > 1 else []
     with Progress(int(bounds[-1]), trellis.options.progress, " steps") as bar:
-        for part, result in in_waves(
-            lambda i: answer(Part(trellis, *shared[i])), len(shared), trellis.options.threads
-        ):
+        parts = (Part(trellis, *group) for group in shared)
+        for part, result in on_threads(answer, parts, trellis.options.threads):
             bar.advance(part.length)
             yield part, result
         for first, last in sorted(set(groups) - set(shared)):
