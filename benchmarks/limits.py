@@ -58,7 +58,8 @@ def cases():
                 "jtree": partial(on_grid, query, side, threads=2),
                 "jtree-1-thread": partial(on_grid, query, side, threads=1),
             }
-            yield Case(f"threads/{query.__name__} {side}x{side}", contenders, quick=side == 18)
+            name = f"threads/{query.__name__} {side}x{side}"
+            yield Case(name, contenders, seconds=2.0, quick=side == 18)
     for side, memory in [(18, "2MB"), (26, "128MB")]:
         contenders = {
             "jtree": partial(on_cluster, side, 2, memory),

@@ -122,7 +122,7 @@ def cases():
             "jtree": partial(batch, name, n, threads=2),
             "jtree-1-thread": partial(batch, name, n, threads=1),
         }
-        yield Case(f"threads/{name}", contenders)
+        yield Case(f"threads/{name}", contenders, seconds=2.0)
     for name in ["andes", "pigs"]:
         contenders = {"jtree": partial(best, name, 100), "jtree-map": partial(best, name, 1)}
         yield Case(

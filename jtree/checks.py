@@ -128,7 +128,8 @@ def invalid(values: Floats, is_energy: Flags | bool) -> Flags:
 
 def settle(tables: Tables) -> list[int]:
     """Check many tables at once, and rescale rounded rows in place. Returns those at fault."""
-    bad = np.flatnonzero(invalid(tables.values, tables.is_energy()))[:1]
+    extremes = [f.reduceat(tables.values, tables.start[:-1]) for f in (np.minimum, np.maximum)]
+    bad = tables.start[:-1][invalid(np.array(extremes), tables.kinds == ENERGY).any(0)][:1]
     scopes, conditional = tables.scopes, tables.kinds == CONDITIONAL
     childless = np.flatnonzero(conditional & (scopes.start[1:] == scopes.start[:-1]))
     if conditional.any() and not bad.size and not childless.size:

@@ -16,6 +16,10 @@ States = Sequence[Hashable]  # a tuple, or a range for states 0..k-1
 
 MAX_STATES = 2**26
 
+_FLOATS = float, np.floating
+_ONE_LABEL = str, bytes, frozenset
+_SEVERAL = list, tuple, Iterable  # the first two are quicker to test for
+
 
 @dataclass(frozen=True, eq=False)
 class Labels:
@@ -38,6 +42,10 @@ class Labels:
     def part(self, variable: int) -> slice:
         """Where one variable's states lie among all states."""
         return slice(self.start.item(variable), self.start.item(variable + 1))
+
+    def of(self, variables: Ints) -> tuple[Hashable, ...]:
+        """The names of some variables."""
+        return tuple(map(self.names.__getitem__, variables.tolist()))
 
     def number(self, name: Hashable) -> int:
         """The number of a variable, or a ``ModelError`` with the nearest name."""
@@ -93,7 +101,10 @@ def distinct_numbers(names: Any, numbers: Mapping[Hashable, int], what: str) -> 
     if isinstance(names, set):
         raise ModelError(f"{what} is a set, which has no order: give a list")
     names = list(names)
-    found = [number_of(name, numbers) for name in names]
+    try:
+        found = list(map(numbers.__getitem__, names))
+    except (KeyError, TypeError):
+        found = [number_of(name, numbers) for name in names]  # to name the unknown one
     if len(set(found)) < len(found):
         raise ModelError(f"{what} {brief(names)} repeats variable {brief(_repeated(names))}")
     return found
@@ -107,19 +118,19 @@ def scope_numbers(scope: Any, numbers: Mapping[Hashable, int]) -> list[int]:
                 f"the scope {brief(scope)} is both one variable and several: give a list"
             )
         scope = [scope]
-    elif isinstance(scope, str | bytes | frozenset) or not isinstance(scope, Iterable):
+    elif isinstance(scope, _ONE_LABEL) or not isinstance(scope, _SEVERAL):
         scope = [scope]
     return distinct_numbers(scope, numbers, "the scope")
 
 
 def as_states(states: Any, owner: str) -> States:
     """Check a count or a sequence of labels. ``owner`` begins the message: ``"variable 'a'"``."""
-    if isinstance(states, Integral) and not isinstance(states, bool):
+    if isinstance(states, (int, Integral)) and not isinstance(states, bool):
         states = range(int(states))
     if isinstance(states, range):
         if states[MAX_STATES:]:
             raise ModelError(f"{owner} has more than {MAX_STATES} states")
-    elif isinstance(states, str | bytes | set | frozenset) or not isinstance(states, Iterable):
+    elif isinstance(states, (*_ONE_LABEL, set)) or not isinstance(states, _SEVERAL):
         raise ModelError(
             f"{owner} needs a count or an ordered sequence of labels, such as a list, "
             f"not the {type(states).__name__} {brief(states)}"
@@ -132,7 +143,7 @@ def as_states(states: Any, owner: str) -> States:
             raise ModelError(f"{owner} has a label that is not hashable: {brief(states)}") from None
         if distinct < len(states):
             raise ModelError(f"{owner} lists {brief(_repeated(states))} twice")
-        if any(isinstance(label, float | np.floating) and label != label for label in states):
+        if any(label != label for label in states if isinstance(label, _FLOATS)):
             raise ModelError(f"{owner} has the label NaN, which equals nothing")
     if not states:
         raise ModelError(f"{owner} has no states")

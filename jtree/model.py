@@ -10,7 +10,7 @@ import numpy as np
 from jtree.checks import as_table, one_kind, settle
 from jtree.errors import ModelError, brief
 from jtree.labels import Labels, States, as_states, number_of, scope_numbers
-from jtree.tables import KINDS, Floats, Scopes, Tables
+from jtree.tables import KINDS, Floats, Scopes, Tables, slices
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -43,14 +43,13 @@ class Factor:
 
 def factors_of(labels: Labels, tables: Tables) -> tuple[Factor, ...]:
     """Flat tables as ``Factor`` objects."""
-    frozen = tables._replace(values=np.frombuffer(tables.values.data.toreadonly()))
+    values, scopes = np.frombuffer(tables.values.data.toreadonly()), tables.scopes
+    names, shapes = labels.of(scopes.variables), scopes.sizes[scopes.variables].tolist()
     return tuple(
-        Factor(
-            tuple(labels.names[v] for v in tables.scopes.scope(t).tolist()),
-            KINDS[kind],
-            frozen.table(t),
+        Factor(names[axes], KINDS[kind], values[entries].reshape(shapes[axes]))
+        for axes, kind, entries in zip(
+            slices(scopes.start), tables.kinds.tolist(), slices(tables.start), strict=True
         )
-        for t, kind in enumerate(tables.kinds.tolist())
     )
 
 

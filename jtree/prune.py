@@ -10,6 +10,7 @@ import numpy as np
 
 from jtree.jit import helper, kernel, tight
 from jtree.loops import full, running_total
+from jtree.primitives import at
 from jtree.tables import CONDITIONAL, ENERGY, POTENTIAL, Flags, Floats, Ints, Scopes, Tables
 
 # How far to go. Each level includes those before it.
@@ -28,7 +29,8 @@ class Pruned(NamedTuple):
         What is left of the original tables, in order, then a table of ones for each variable that
         has several states and no table.
     source
-        For each entry of the former, its position in the original ``values``.
+        For each entry of the former, its position in the original ``values``. From level
+        ``CONSTANT_AXES`` on, it is empty.
     start, survivors
         State s of variable v was state ``survivors[start[v] + s]``.
     places
@@ -58,7 +60,9 @@ def prune(tables: Tables, observed: Ints, needed: Flags, level: int) -> Pruned |
     ``observed[v]`` is a state or -1. A variable that is ``needed`` is never barren.
     """
     work = 6 * len(tables.values) + 20 * len(observed)
-    possible, *flat = _prune(tables, observed, needed, level, work=work)
+    # Large arrays come from NumPy, which asks for huge pages. A kernel's own take longer to touch.
+    values, source = np.empty(len(tables.values)), np.empty(len(tables.values), np.int64)
+    possible, *flat = _prune(tables, observed, needed, level, values, source, work=work)
     return Pruned(Tables(Scopes(*flat[:3]), *flat[3:6]), *flat[6:]) if possible else None
 
 
@@ -71,7 +75,9 @@ class _Domains(NamedTuple):
 
 
 @kernel
-def _prune(tables: Tables, observed: Ints, needed: Flags, level: int) -> tuple:
+def _prune(
+    tables: Tables, observed: Ints, needed: Flags, level: int, values: Floats, source: Ints
+) -> tuple:
     sizes = tables.scopes.sizes
     start = running_total(sizes)
     domains = _Domains(full(len(sizes), 1), start, full(start[-1], 0))
@@ -86,10 +92,11 @@ def _prune(tables: Tables, observed: Ints, needed: Flags, level: int) -> tuple:
     dropped = full(len(tables.kinds), 0)
     if level >= BARREN:
         _drop_barren(tables, uses, observed, needed, domains, dropped)
-    possible = level < ZEROS or _propagate_zeros(tables, uses, domains, dropped)
+    possible = level < ZEROS or _propagate_zeros(tables, uses, domains, dropped, source)
     if not possible:
         return (False, sizes, sizes, sizes, sizes, sizes, tables.values, sizes, sizes, sizes, sizes)
-    return (True,) + _restricted(tables, domains, dropped, level) + _survivors(domains)  # noqa: RUF005
+    smaller = _restricted(tables, domains, dropped, level, values, source)
+    return (True,) + smaller + _survivors(domains)  # noqa: RUF005
 
 
 @helper
@@ -134,17 +141,17 @@ def _drop_barren(
 
 
 @tight
-def _positions(tables: Tables, t: int, domains: _Domains, out: Ints, at: int) -> int:
-    """List from ``out[at]`` where table t's possible entries are in ``values``, and count them."""
+def _positions(tables: Tables, t: int, domains: _Domains, out: Ints, to: int) -> int:
+    """List from ``out[to]`` where table t's possible entries are in ``values``, and count them."""
     scopes = tables.scopes
-    out[at] = tables.start[t]
+    out[to] = tables.start[t]
     count = stride = 1
     for i in range(scopes.start[t + 1] - 1, scopes.start[t] - 1, -1):
         v = scopes.variables[i]
         for s in range(domains.sizes[v] - 1, -1, -1):
             shift = stride * domains.states[domains.start[v] + s]
-            for j in range(at, at + count):
-                out[np.uint64(j + s * count)] = out[np.uint64(j)] + shift
+            for j in range(to, to + count):
+                out[at(j + s * count)] = out[at(j)] + shift
         count *= domains.sizes[v]
         stride *= scopes.sizes[v]
     return count
@@ -156,27 +163,27 @@ def _zero(tables: Tables, t: int) -> float:
 
 
 @helper
-def _propagate_zeros(tables: Tables, uses: Scopes, domains: _Domains, dropped: Ints) -> bool:
+def _propagate_zeros(
+    tables: Tables, uses: Scopes, domains: _Domains, dropped: Ints, nonzero: Ints
+) -> bool:
     """Keep only states that have a nonzero entry in every table. False if a table has none."""
     scopes, count = tables.scopes, len(tables.kinds)
     settled = full(count, 1)  # 0 while a table waits on the stack, 2 if it never needs a look
-    stack, top, largest = full(count, 0), 0, 1
+    stack, top = full(count, 0), 0
     for t in range(count - 1, -1, -1):
         zero, zeros = _zero(tables, t), 0
         for j in range(tables.start[t], tables.start[t + 1]):
-            zeros += tables.values[np.uint64(j)] == zero
+            zeros += tables.values[at(j)] == zero
         settled[t] = 0 if zeros and not dropped[t] else 2
         if not settled[t]:
             stack[top] = t
             top += 1
-            largest = max(largest, tables.start[t + 1] - tables.start[t])
-    nonzero = np.empty(largest, np.int64)
     while top:
         top -= 1
         t = stack[top]
         entries, zero = _positions(tables, t, domains, nonzero, 0), _zero(tables, t)
         for j in range(entries):
-            nonzero[j] = tables.values[np.uint64(nonzero[j])] != zero
+            nonzero[j] = tables.values[at(nonzero[j])] != zero
         for i in range(scopes.start[t], scopes.start[t + 1]):
             v = scopes.variables[i]
             before = domains.sizes[v]
@@ -201,9 +208,9 @@ def _keep_supported(domains: _Domains, v: int, nonzero: Ints, width: int) -> Non
     for s in range(domains.sizes[v]):
         supported = 0
         for j in range(width):
-            entry = nonzero[np.uint64(s * width + j)]
+            entry = nonzero[at(s * width + j)]
             supported |= entry
-            nonzero[np.uint64(j)] |= entry
+            nonzero[at(j)] |= entry
         if supported:
             domains.states[first + kept] = domains.states[first + s]
             kept += 1
@@ -211,40 +218,62 @@ def _keep_supported(domains: _Domains, v: int, nonzero: Ints, width: int) -> Non
 
 
 @tight
-def _drop_if_constant(
-    values: Floats, source: Ints, at: int, end: int, size: int, inner: int
-) -> int:
-    """If ``values[source[at:end]]`` is constant along an axis, remove that. Returns the new end."""
-    for block in range(at, end, size * inner):
+def _drop_if_constant(values: Floats, begin: int, end: int, size: int, inner: int) -> int:
+    """If ``values[begin:end]`` is constant along an axis, remove that. Returns the new end."""
+    for block in range(begin, end, size * inner):
         for j in range(block, block + (size - 1) * inner):
-            if values[source[j]] != values[source[j + inner]]:
+            if values[j] != values[j + inner]:
                 return end
-    to = at
-    for block in range(at, end, size * inner):
+    to = begin
+    for block in range(begin, end, size * inner):
         for j in range(block, block + inner):
-            source[to] = source[j]
+            values[to] = values[j]
             to += 1
     return to
 
 
+@tight
+def _copy_possible(
+    tables: Tables, t: int, domains: _Domains, values: Floats, source: Ints, to: int, traced: bool
+) -> int:
+    """Copy table t's possible entries to ``values[to:]``, and count them.
+
+    If ``traced``, ``source`` gets their positions in the same places. If not, it is scratch space.
+    """
+    scopes, whole = tables.scopes, not traced
+    for i in range(scopes.start[t], scopes.start[t + 1]):
+        whole &= domains.sizes[scopes.variables[i]] == scopes.sizes[scopes.variables[i]]
+    if whole:
+        first, count = tables.start[t], tables.start[t + 1] - tables.start[t]
+        for j in range(count):
+            values[at(to + j)] = tables.values[at(first + j)]
+        return count
+    first = to if traced else 0
+    count = _positions(tables, t, domains, source, first)
+    for j in range(count):
+        values[at(to + j)] = tables.values[at(source[at(first + j)])]
+    return count
+
+
 @helper
-def _restricted(tables: Tables, domains: _Domains, dropped: Ints, level: int) -> tuple:
-    old, sizes = tables.scopes, domains.sizes
+def _restricted(
+    tables: Tables, domains: _Domains, dropped: Ints, level: int, values: Floats, source: Ints
+) -> tuple:
+    old, sizes, traced = tables.scopes, domains.sizes, level < CONSTANT_AXES
     most = len(dropped) + len(sizes) + 1
     scope_start, start, kinds = full(most + 1, 0), full(most + 1, 0), full(most, POTENTIAL)
     variables, used = full(len(old.variables) + len(sizes), 0), full(len(sizes), 0)
-    source = np.empty(len(tables.values), np.int64)
     count = axes = end = 0
     for t in range(len(dropped)):
         if dropped[t]:
             continue
-        inner = _positions(tables, t, domains, source, end)
+        inner = _copy_possible(tables, t, domains, values, source, end, traced)
         end += inner
         for i in range(old.start[t], old.start[t + 1]):
             v, before = old.variables[i], end
             inner //= sizes[v]
-            if sizes[v] > 1 and level >= CONSTANT_AXES:
-                end = _drop_if_constant(tables.values, source, start[count], end, sizes[v], inner)
+            if sizes[v] > 1 and not traced:
+                end = _drop_if_constant(values, start[count], end, sizes[v], inner)
             if sizes[v] > 1 and end == before:
                 variables[axes], used[v] = v, 1
                 axes += 1
@@ -259,19 +288,12 @@ def _restricted(tables: Tables, domains: _Domains, dropped: Ints, level: int) ->
             scope_start[count], start[count] = axes, start[count - 1] + sizes[v]
     if count == 0:  # the empty product
         count = start[1] = 1
-    values = np.empty(start[count])
-    for j in range(len(values)):
-        values[j] = tables.values[np.uint64(source[j])] if j < end else 1.0
-    rows = count + 1
-    return (
-        sizes,
-        scope_start[:rows],
-        variables[:axes],
-        kinds[:count],
-        start[:rows],
-        values,
-        source[:end],
-    )
+    whole = values if start[count] <= len(values) else np.empty(start[count])
+    for j in range(end if start[count] <= len(values) else 0, start[count]):
+        whole[j] = values[j] if j < end else 1.0
+    scopes = sizes, scope_start[: count + 1], variables[:axes]
+    rest = kinds[:count], start[: count + 1], whole[: start[count]], source[: end * traced]
+    return scopes + rest
 
 
 @helper

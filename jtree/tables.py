@@ -1,6 +1,6 @@
 """A factor graph as flat arrays, with no labels: what every layer of the engine passes along."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -93,6 +93,8 @@ class Tables(NamedTuple):
     def log_weights(self) -> Floats:
         """``values`` as natural logs of weights."""
         with np.errstate(divide="ignore"):
+            if ENERGY not in self.kinds:
+                return np.log(self.values)
             return np.log(self.values, out=-self.values, where=~self.is_energy())
 
 
@@ -100,6 +102,12 @@ def read_only(array: Floats) -> Floats:
     """Lock an array that users are given views of."""
     array.flags.writeable = False
     return array
+
+
+def slices(start: Ints) -> Iterator[slice]:
+    """Each run ``start[i]:start[i + 1]``."""
+    bounds = start.tolist()
+    return map(slice, bounds, bounds[1:])
 
 
 def starts(lengths: ArrayLike) -> Ints:

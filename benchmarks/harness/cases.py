@@ -25,6 +25,7 @@ class Case:
     peer_tolerance: float = 1e-6
     timeout: float | None = None
     once: bool = False
+    seconds: float = 0.3
     quick: bool = False
 
 

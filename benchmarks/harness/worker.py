@@ -14,7 +14,6 @@ from benchmarks.harness.results import Result
 
 MEMORY_CAP = 8 * 2**30
 PREPARE_SECONDS = 120  # allowed for the set-up, and again for compiling in jtree's first run
-REPEAT_SECONDS = 0.3
 MOST_RUNS = 300
 
 
@@ -32,7 +31,7 @@ def measure(case: Case, contender: str, timeout: float) -> tuple[Result, Any]:
 
     times: list[float] = []
     compiles, spent = ours and not case.once, 0.0
-    while not times or not (case.once or spent >= REPEAT_SECONDS or len(times) >= MOST_RUNS):
+    while not times or not (case.once or spent >= case.seconds or len(times) >= MOST_RUNS):
         outcome = None  # so that one answer is not held while the next is made
         signal.setitimer(signal.ITIMER_REAL, timeout + PREPARE_SECONDS * (compiles and not times))
         start = time.perf_counter()

@@ -13,6 +13,7 @@ import numpy as np
 
 from jtree.jit import inlined, tight, tight_kernel
 from jtree.plan.steps import Steps
+from jtree.primitives import at
 from jtree.tables import Floats, Ints
 
 WHERE, SHIFT, LOW, HIGH = range(4)
@@ -59,7 +60,7 @@ def _measure(arena: Floats, begin: int, entries: int) -> tuple[float, float]:
     """The least and greatest nonzero entry, or zeros. Compared as integers, which vectorises."""
     least, greatest = _MAGNITUDE, 0
     for i in range(begin, begin + entries):
-        bits = int(np.float64(arena[0, np.uint64(i)]).view(np.int64)) & _MAGNITUDE
+        bits = int(np.float64(arena[0, at(i)]).view(np.int64)) & _MAGNITUDE
         least, greatest = min(least, (bits - 1) & _MAGNITUDE), max(greatest, bits)
     least = least + 1 if greatest else 0
     return np.int64(least).view(np.float64), np.int64(greatest).view(np.float64)
@@ -71,7 +72,7 @@ def _tighten(arena: Floats, steps: Steps, book: Ints, t: int) -> None:
     least, greatest = _measure(arena, begin, entries)
     a, b = centre(book, t, least, greatest)
     for i in range(begin, begin + entries if a * b != 1.0 else begin):
-        arena[0, np.uint64(i)] = arena[0, np.uint64(i)] * a * b
+        arena[0, at(i)] = arena[0, at(i)] * a * b
 
 
 @inlined

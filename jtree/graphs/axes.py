@@ -96,7 +96,7 @@ def _order_by_size(shape: tuple[int, ...], sizes: tuple[int, ...], free: int) ->
 def _is_symmetric(values: Floats, free: int, kind: int) -> bool:
     """Whether free axes of one size can be permuted. Swaps of neighbours generate all orders."""
     shape = values.shape
-    for i, j in pairwise(sorted(range(free), key=shape.__getitem__)):
+    for i, j in pairwise(sorted(range(free), key=shape.__getitem__)) if free > 2 else [(0, 1)]:
         if shape[i] == shape[j] and not _same(values, values.swapaxes(i, j), kind):
             return False
     return True

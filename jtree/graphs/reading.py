@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     import networkx as nx
 
 Attributes = Mapping[Any, Any]
+Item = tuple[Hashable, ...]  # (node,), or (u, v) for an edge
+
+_FLOAT = np.dtype(float)
 
 
 def as_model(thing: object) -> Model:
@@ -76,7 +79,7 @@ def from_networkx(graph: "nx.Graph") -> Model:
 
 
 class _Reader:
-    """The tables found so far. An item is ``(node,)``, or ``(u, v)`` for an edge."""
+    """The tables found so far."""
 
     def __init__(self, graph: "nx.Graph") -> None:
         self.graph, self.directed = graph, graph.is_directed()
@@ -170,12 +173,14 @@ class _Reader:
         self._add(item, CONDITIONAL, table, [*parents, child], len(parents) * (given is None))
 
     def _scope(
-        self, item: tuple[Hashable, ...], attributes: Attributes, linked: list[int], free: int
+        self, item: Item, attributes: Attributes, linked: list[int], free: int
     ) -> tuple[list[int], int]:
         """The variables of an item's table, and how many of them are in no known order."""
         given = attributes.get("scope")
         if given is None:
             return linked, free
+        if len(item) == 2 and type(given) is list and given == [*item]:  # an edge, as it comes
+            return linked, 0
         scope = self._listed(item, "scope", given)
         if scope != linked and sorted(scope) != sorted(linked):
             raise ModelError(
@@ -184,23 +189,31 @@ class _Reader:
             )
         return scope, 0
 
-    def _listed(self, item: tuple[Hashable, ...], attribute: str, given: Any) -> list[int]:
+    def _listed(self, item: Item, attribute: str, given: Any) -> list[int]:
         try:
             return scope_numbers(given, self.numbers)
         except ModelError as error:
             raise ModelError(f"the '{attribute}' of {self._name(item)}: {error}") from None
 
-    def _add(
-        self, item: tuple[Hashable, ...], kind: int, table: Any, scope: list[int], free: int
-    ) -> None:
+    def _add(self, item: Item, kind: int, table: Any, scope: list[int], free: int) -> None:
+        shape = tuple(map(self.sizes.__getitem__, scope))
+        is_plain = type(table) is np.ndarray and table.dtype is _FLOAT and table.shape == shape
+        if free > 1 or not is_plain:
+            order, table = self._arranged(item, kind, table, scope, shape, free)
+            scope = scope if order is None else [scope[i] for i in order]
+        self.variables += scope
+        self.lengths.append(len(scope))
+        self.kinds.append(kind)
+        self.arrays.append(table.ravel())
+
+    def _arranged(
+        self, item: Item, kind: int, table: Any, scope: list[int], shape: tuple, free: int
+    ) -> tuple[list[int] | None, Floats]:
         states = self.labels.states
-        if callable(table) or hasattr(table, "keys"):  # read by label
-            key = (id(table), kind, free, *[id(states[v]) for v in scope])
-        else:
-            key = (id(table), kind, free, *map(self.sizes.__getitem__, scope))
-        found = self.checked.get(key)
-        if found is None:
-            order, values = arrange(
+        by_label = callable(table) or hasattr(table, "keys")
+        key = (id(table), kind, free, *([id(states[v]) for v in scope] if by_label else shape))
+        if key not in self.checked:
+            self.checked[key] = arrange(
                 table,
                 kind,
                 [states[v] for v in scope],
@@ -208,14 +221,9 @@ class _Reader:
                 lambda: f"the {KINDS[kind]} of {self._name(item)}",
                 "parents" if len(item) == 1 and item[0] in self.numbers else "scope",
             )
-            found = self.checked[key] = order, values.ravel()
-        order, values = found
-        self.variables += scope if order is None else [scope[i] for i in order]
-        self.lengths.append(len(scope))
-        self.kinds.append(kind)
-        self.arrays.append(values)
+        return self.checked[key]
 
-    def _table(self, item: tuple[Hashable, ...], attributes: Attributes) -> tuple[int, Any]:
+    def _table(self, item: Item, attributes: Attributes) -> tuple[int, Any]:
         """The kind of an item's table and the table, which is None if there is none."""
         get = attributes.get
         potential, energy, conditional = get("potential"), get("energy"), get("conditional")
@@ -231,7 +239,7 @@ class _Reader:
             return POTENTIAL, potential
         return one_kind(lambda: self._name(item), potential, energy, conditional)
 
-    def _name(self, item: tuple[Hashable, ...]) -> str:
+    def _name(self, item: Item) -> str:
         if len(item) == 2:
             return f"edge {brief(item)}"
         role = "" if item[0] in self.numbers else " (a factor, as it has no 'states')"

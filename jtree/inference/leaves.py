@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 
 from jtree.execute.scaling import OutOfRangeError
+from jtree.jit import tight, tight_kernel
+from jtree.primitives import at, select
 from jtree.prune import CONSTANT_AXES, Pruned, prune
 from jtree.semirings import Ring, Sum, wide_from_logs, wide_from_weights
-from jtree.tables import ENERGY, Floats, Ints, Tables
+from jtree.tables import ENERGY, Flags, Floats, Ints, Tables
 
 _LARGEST_ENERGY = 700.0  # exp(-h) is a normal float up to here
 
@@ -20,14 +22,15 @@ def weights(ring: Ring, tables: Tables) -> tuple[Floats, float]:
     plain = isinstance(ring, Sum)
     if not tables.kinds.any():
         return (tables.values[None] if plain else wide_from_weights(tables.values)), 0.0
-    is_weight = ~tables.is_energy()
-    energies, least = above_least(tables, np.where(is_weight, 0.0, tables.values))
-    if plain and energies.max(where=energies < np.inf, initial=0.0) > _LARGEST_ENERGY:
+    logs, tops, lowest = _below_top(tables, tables.kinds == ENERGY)
+    if plain and lowest < -_LARGEST_ENERGY:
         raise OutOfRangeError
-    logs, given = np.negative(energies, out=energies), tables.values[is_weight]
     values = np.exp(logs, out=logs)[None] if plain else wide_from_logs(logs)
-    values[:, is_weight] = given if plain else wide_from_weights(given)
-    return values, -least
+    if not tables.kinds.all():
+        is_weight = ~tables.is_energy()
+        given = tables.values[is_weight]
+        values[:, is_weight] = given if plain else wide_from_weights(given)
+    return values, _total(tops)
 
 
 def log_weights(tables: Tables) -> tuple[Floats, float]:
@@ -35,23 +38,62 @@ def log_weights(tables: Tables) -> tuple[Floats, float]:
 
     No entry grows that way, and a large offset costs the other tables no digits.
     """
-    logs, first = tables.log_weights(), tables.start[:-1]
-    if not tables.kinds.any():
-        return logs[None], 0.0
-    greatest = np.maximum.reduceat(logs, first)
-    least = np.minimum.reduceat(np.where(logs > -np.inf, logs, np.inf), first)
-    shifts = np.where(greatest > -np.inf, np.clip(0.0, least, greatest), 0.0)
-    with np.errstate(over="ignore"):
-        return (logs - shifts.repeat(np.diff(tables.start)))[None], float(shifts.sum())
+    logs, shifts = tables.log_weights(), np.zeros(len(tables.kinds))
+    if tables.kinds.any():
+        _move_to_zero(logs, tables.start, shifts, work=3 * len(logs))
+    return logs[None], _total(shifts)
 
 
 def above_least(tables: Tables, energies: Floats) -> tuple[Floats, float]:
     """Each energy less the least of its table, and the sum of those least ones."""
-    least = np.minimum.reduceat(energies, tables.start[:-1])
-    least[least == np.inf] = 0.0
+    every = np.ones(len(tables.kinds), bool)
+    logs, tops, _ = _below_top(tables._replace(values=np.asarray(energies, float)), every)
+    return np.subtract(0.0, logs, out=logs), -_total(tops)
+
+
+def _total(logs: Floats) -> float:
     with np.errstate(over="ignore"):
-        shift = least.repeat(tables.start[1:] - tables.start[:-1])
-        return np.subtract(energies, shift, out=shift), float(least.sum())
+        return float(logs.sum())
+
+
+def _below_top(tables: Tables, chosen: Flags) -> tuple[Floats, Floats, float]:
+    """Chosen tables of energies as log weights from their greatest down, and other entries as 0.
+
+    Also those greatest log weights, and the lowest finite entry.
+    """
+    logs, tops = np.empty_like(tables.values), np.zeros(len(chosen))
+    return logs, tops, _subtract(tables.values, tables.start, chosen, logs, tops, work=len(logs))
+
+
+@tight_kernel
+def _subtract(energies: Floats, start: Ints, chosen: Flags, logs: Floats, tops: Floats) -> float:
+    lowest = 0.0
+    for t in range(len(chosen)):
+        least, greatest = _finite_range(energies, start[t], start[t + 1] if chosen[t] else 0)
+        tops[t], lowest = -least, min(lowest, least - greatest)
+        for i in range(start[t], start[t + 1]):
+            logs[at(i)] = least - energies[at(i)] if chosen[t] else 0.0
+    return lowest
+
+
+@tight_kernel
+def _move_to_zero(logs: Floats, start: Ints, shifts: Floats) -> None:
+    for t in range(len(shifts)):
+        least, greatest = _finite_range(logs, start[t], start[t + 1])
+        shifts[t] = min(max(0.0, least), greatest)
+        for i in range(start[t], start[t + 1] if shifts[t] else 0):
+            logs[at(i)] -= shifts[t]
+
+
+@tight
+def _finite_range(values: Floats, begin: int, end: int) -> tuple[float, float]:
+    """The least and greatest finite value, or zeros if there is none."""
+    least, greatest = np.inf, -np.inf
+    for i in range(begin, end):
+        x = values[at(i)]
+        if abs(x) < np.inf:
+            least, greatest = select(x < least, x, least), select(x > greatest, x, greatest)
+    return (least, greatest) if least <= greatest else (0.0, 0.0)
 
 
 def relative_energies(tables: Tables, observed: Ints) -> Tables | None:

@@ -25,7 +25,7 @@ from jtree.labels import Labels
 from jtree.model import factors_of
 from jtree.prune import BARREN, EVIDENCE
 from jtree.semirings import Max, check_digits, wide_to_logs
-from jtree.tables import POTENTIAL, Flags, Tables
+from jtree.tables import ENERGY, POTENTIAL, Flags, Tables, slices
 
 _BYTES_PER_ENTRY = 56  # of a joint, from its wide weights to its probabilities
 _MOST_AXES = 60  # NumPy allows 64, and the passes add a few of their own
@@ -84,12 +84,10 @@ class Posterior:
             self._check()
             return []
         weights = self._possible(solve(FactorMarginals(factors=factors), self._job))
-        every, start = shares(weights.values, model.start), model.start.tolist()
+        every, variables = shares(weights.values, model.start), model.scopes.variables.tolist()
         return [
-            table_of(
-                self._labels, model.scopes.scope(t).tolist(), every, slice(start[t], start[t + 1])
-            )
-            for t in range(factors)
+            table_of(self._labels, variables[axes], every, entries)
+            for axes, entries in zip(slices(model.scopes.start), slices(model.start), strict=True)
         ]
 
     def joint(self, variables: Iterable[Hashable]) -> Table:
@@ -144,8 +142,8 @@ class Posterior:
         n = whole_number(n, "n", 0)
         check_room((4 * len(self._labels.names) + 32) * n, "so many samples", self._job.options)
         seed = int(as_generator(rng).integers(2**63))
-        values = self._job.tables.values
-        if np.abs(values).max(where=values < np.inf, initial=0.0) > 1e12:
+        kinds, values = self._job.tables.kinds, self._job.tables.values
+        if ENERGY in kinds and np.isfinite(values[np.abs(values) > 1e12]).any():
             self._possible(solve(Total(level=BARREN), self._job))  # that enough digits are left
         states = solve(Draw(count=n, seed=seed), self._job)
         if states is None:
@@ -173,8 +171,10 @@ class Posterior:
             raise self._impossible()
         job = self._job.on(tables)
         weights = self._possible(solve(FactorMarginals(factors=len(tables.kinds)), job))
-        log_z = np.logaddexp.reduce(wide_to_logs(weights.values[:, : tables.start[1]]))
+        best = weights.values[1, : tables.start[1]].argmax()  # its share cannot underflow
+        log_weight = wide_to_logs(weights.values[:, best])
         chances = shares(weights.values, tables.start).values
+        log_z = log_weight - np.log(chances[best])
         mean_energy = chances @ np.where(chances > 0, tables.values, 0.0)
         return max(0.0, float(log_z + weights.offset + mean_energy))
 
@@ -289,9 +289,10 @@ class Posterior:
         return flags
 
     def _possible(self, weights: Weights | None) -> Weights:
-        if weights is None or not np.count_nonzero(weights.values[0]):
+        exponent = -np.inf if weights is None else weights.values[1].max()
+        if weights is None or exponent == -np.inf:
             raise self._impossible()
-        check_digits(weights.values[1].max())
+        check_digits(exponent)
         return weights
 
     def _check(self) -> None:

@@ -23,6 +23,8 @@ from jtree.tables import Flags, Floats, Ints, Tables
 if TYPE_CHECKING:
     from jtree.inference.solve import Slices
 
+_WIDE = Wide()
+
 
 class Context(NamedTuple):
     """What answering takes: the tables before and after pruning, and the plan for the latter."""
@@ -96,7 +98,7 @@ class Question:
             b.values[:] += b.offset - a.offset
         elif b.offset < a.offset:
             scale = wide_from_logs(np.array(b.offset - a.offset))
-            Wide().store(b.values, ..., Wide().times(b.values, scale))  # the weight comes first
+            _WIDE.store(b.values, ..., _WIDE.times(b.values, scale))  # the weight comes first
         with np.errstate(all="ignore"):
             accumulate(self.result_ring, a.values, self.result_ring.load(b.values, ...), False)
         return a
@@ -104,7 +106,7 @@ class Question:
     @property
     def result_ring(self) -> Ring:
         """The ring that answers are in."""
-        return Wide() if isinstance(self.ring, Sum) else self.ring
+        return _WIDE if isinstance(self.ring, Sum) else self.ring
 
     def run(self, context: Context, states: Any = None, rng: Any = None) -> Weights:
         """Walk the plan, and read its outputs end to end."""
@@ -123,7 +125,9 @@ class Question:
         index = [places for _, places in axes]
         while len(index[-1]) == shape[len(index) - 1]:  # whole rows copy faster
             index.pop()
-        whole[(slice(None), *(np.ix_(*index) if len(index) > 1 else index))] = values
+        grid = np.ix_(*index) if len(index) > 1 else index[0]
+        for plane in range(len(values)):
+            whole[plane][grid] = values[plane]
         return whole
 
     def kept_axes(self, context: Context) -> list[tuple[int, Ints]]:

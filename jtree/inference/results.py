@@ -12,7 +12,7 @@ from jtree.errors import ModelError, brief
 from jtree.inference.display import MOST_COLUMNS, Displayed, index, multi_index, pandas, text
 from jtree.inference.wide import Shares
 from jtree.labels import Labels, label_array
-from jtree.tables import Floats, read_only
+from jtree.tables import Floats, read_only, slices
 
 
 class Table(Displayed):
@@ -179,9 +179,8 @@ class ByState(ByVariable):
         return Table(self._labels, (v,), self._values[part], self._logs, part)
 
     def _in_order(self) -> Iterator[Table]:
-        start = self._labels.start.tolist()
         labels, values, logs = self._labels, self._values, self._logs
-        for v, part in enumerate(map(slice, start, start[1:])):
+        for v, part in enumerate(slices(labels.start)):
             yield Table(labels, (v,), values[part], logs, part)
 
     def to_pandas(self) -> Any:

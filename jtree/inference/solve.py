@@ -106,7 +106,8 @@ def _solve(question: Question, job: Job, pruned: Pruned, advance: Any) -> Any:
 def arrange(question: Question, job: Job, pruned: Pruned) -> tuple[Slicing, float]:
     """The order, slices and plan for a question, and the bytes of memory that they fit in."""
     options, scopes, kept = job.options, pruned.tables.scopes, question.kept
-    cost = 0.4 if isinstance(question.ring, Sum | Max) and not kept else 0.5 * question.ring.planes
+    in_registers = isinstance(question.ring, (Sum, Max)) and not kept and options.device == "cpu"
+    cost = 0.4 if in_registers else 0.5 * question.ring.planes
     entry, memory = 8 * question.ring.planes, options.memory
 
     def plan_for(scopes: Scopes, order: Ints) -> Plan | None:
@@ -183,7 +184,7 @@ def _solve_slice(job: Job, states: dict[int, Ints], common: Any, advance: Any, i
 
 
 def _ending_with(order: Ints, kept: tuple[int, ...]) -> Ints:
-    if tuple(order[len(order) - len(kept) :].tolist()) == kept:
+    if not kept or tuple(order[len(order) - len(kept) :].tolist()) == kept:
         return order
     return np.concatenate([order[~np.isin(order, kept)], kept])
 

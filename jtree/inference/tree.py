@@ -23,7 +23,7 @@ from jtree.labels import Labels
 from jtree.model import Model
 from jtree.prune import EVIDENCE, prune
 from jtree.structure import CliqueTree, find_order, measure, triangulate
-from jtree.tables import Ints
+from jtree.tables import Ints, slices
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -162,13 +162,15 @@ class JunctionTree(Displayed):
     @property
     def order(self) -> tuple[Hashable, ...]:
         """The elimination order."""
-        return self._named(self._order)
+        return self._labels.of(self._order)
 
     @cached_property
     def cliques(self) -> tuple[tuple[Hashable, ...], ...]:
         """The maximal cliques, each with its variables in declaration order."""
-        cliques = self._tree.cliques
-        return tuple(self._named(np.sort(cliques.scope(c))) for c in range(len(self._tree.parent)))
+        _, start, variables = self._tree.cliques
+        clique = np.arange(len(start) - 1).repeat(np.diff(start))
+        names = self._labels.of(variables[np.lexsort((variables, clique))])
+        return tuple(map(names.__getitem__, slices(start)))
 
     @property
     def width(self) -> int:
@@ -225,9 +227,6 @@ class JunctionTree(Displayed):
     @cached_property
     def _measures(self) -> tuple[int, float]:
         return measure(self._job.tables.scopes, self._order)
-
-    def _named(self, variables: Ints) -> tuple[Hashable, ...]:
-        return tuple(map(self._labels.names.__getitem__, variables.tolist()))
 
     def _cost_text(self, query: str) -> str:
         try:

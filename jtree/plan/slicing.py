@@ -40,8 +40,9 @@ def slice_to_fit(whole: Slicing, planner: Planner, room: float, max_work: float)
             if best is not None and _time(trial) >= _time(best):
                 break
             best = trial
-            if trial.plan.work <= 1.25 * trial.plan.steps.work.sum():  # little is recomputed
-                break
+            work = trial.plan.work
+            if work < _SLICE_COST or work <= 1.25 * trial.plan.steps.work.sum():
+                break  # little is recomputed
         variable = _most_costly(trial.plan)
         if variable is None:
             break

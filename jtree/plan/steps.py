@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jtree.jit import tight
+from jtree.primitives import at
 from jtree.tables import Floats, Ints, Scopes
 
 
@@ -72,7 +73,7 @@ def spans(scopes: Scopes, table: int, variable: int) -> bool:
     """Whether a table has an axis for a variable."""
     found = False
     for i in range(scopes.start[table], scopes.start[table + 1]):
-        found |= scopes.variables[np.uint64(i)] == variable
+        found |= scopes.variables[at(i)] == variable
     return found
 
 

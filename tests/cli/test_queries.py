@@ -145,13 +145,11 @@ def test_the_suffix_of_the_output_chooses_its_form(shell):
 
 def test_a_dask_cluster_gives_the_same_rows(shell):
     distributed = pytest.importorskip("distributed")
-    Path("many.csv").write_text("xray\n" + "yes\nno\n" * 300)
+    Path("many.csv").write_text("xray\n" + "yes\nno\n" * 1000)
     line = "logz asia.bif --evidence many.csv"
-    with (
-        distributed.LocalCluster(
-            n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
-        ) as cluster,
-    ):
+    with distributed.LocalCluster(
+        n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
+    ) as cluster:
         assert shell(line, "--scheduler", cluster.scheduler_address) == shell(line)
         assert cluster.scheduler.n_tasks > 0
 
