@@ -17,7 +17,7 @@ from jtree.plan import Plan, collect
 from jtree.plan.slicing import Slicing, observe_slice, slice_to_fit
 from jtree.prune import Pruned, prune
 from jtree.semirings import Max, Sum, Wide
-from jtree.structure import find_order, measure
+from jtree.structure import find_order, improve_order, measure
 from jtree.tables import Ints, Scopes, Tables
 
 _PASSES = 1.0  # the same for every question, so that they share orders
@@ -119,22 +119,27 @@ def arrange(question: Question, job: Job, pruned: Pruned) -> tuple[Slicing, floa
             memory = options.allowance()
         return question.plan(steps, pruned, (memory or np.inf) / entry)
 
-    def planner(scopes: Scopes, order: Ints, runs: int) -> tuple[Ints, Plan | None]:
-        """Plan along an order that was found for other scopes, or a new one if that pays."""
+    def better(scopes: Scopes, order: Ints, runs: int, search: Any) -> tuple[Ints, Plan | None]:
+        """Plan along an order that was found for other scopes, or ``search`` if that pays."""
         plan = plan_for(scopes, order)
         costly = plan is None or runs * plan.work > min(_WORTH_A_SEARCH, options.max_work)
         if costly and job.effort and (kept or _differ(job.tables.scopes, scopes)):
-            other = job.search(scopes, kept)
+            other = search()
             rival = plan_for(scopes, other)
             if rival and (plan is None or rival.work * rival.peak < plan.work * plan.peak):
                 return other, rival
         return order, plan
 
+    def planner(scopes: Scopes, order: Ints, runs: int) -> tuple[Ints, Plan | None]:
+        search = partial(improve_order, scopes, order, len(kept), runs)
+        return better(scopes, order, runs, search)
+
     if job.order is None:
         order = job.search(scopes, kept)
         plan = plan_for(scopes, order)
     else:
-        order, plan = planner(scopes, _ending_with(job.order, kept), 1)
+        search = partial(job.search, scopes, kept)
+        order, plan = better(scopes, _ending_with(job.order, kept), 1, search)
     limit = memory or np.inf
     whole = plan and Slicing((), 1, scopes, order, plan)
     slicing = whole and slice_to_fit(whole, planner, limit / entry, options.max_work)

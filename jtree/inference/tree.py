@@ -202,11 +202,11 @@ class JunctionTree(Displayed):
     def cost(self, query: str = "marginals") -> Cost:
         """Predict ``"log_z"``, ``"marginals"``, ``"map"`` or ``"sample"`` on the whole tree.
 
-        Evidence, zeros and the search that slicing prompts make a query cheaper, and weights
-        beyond the range of a float double its memory. If it cannot fit the tree's ``memory`` and
-        ``max_work``, this raises ``TooLargeError``.
+        Evidence and zeros make a query cheaper, and weights beyond the range of a float double its
+        memory. If it cannot fit the tree's ``memory`` and ``max_work``, this raises
+        ``TooLargeError``.
         """
-        job, every = replace(self._job, effort=None), np.ones(len(self._order), bool)
+        job, every = self._job, np.ones(len(self._order), bool)
         questions = {
             "log_z": Total(),
             "marginals": Marginals(needed=every),

@@ -11,6 +11,8 @@ from jtree.tables import Ints, Scopes
 
 MOST_SLICES = 2**20
 _SLICE_COST = 1e6  # products that take as long as setting up a slice
+_WORTH_EXCHANGING = 1e9  # products
+_RESCUED = 30.0  # times too much work, which exchanges may yet save
 
 
 class Slicing(NamedTuple):
@@ -33,26 +35,39 @@ Planner = Callable[[Scopes, Ints, int], tuple[Ints, Plan | None]]
 
 
 def slice_to_fit(whole: Slicing, planner: Planner, room: float, max_work: float) -> Slicing | None:
-    """The cheapest slicing found whose plan fits in ``room`` entries, which may be no slicing."""
-    best, trial = None, whole
-    while trial.work <= max_work and trial.slices <= MOST_SLICES:
-        if trial.plan.peak <= room:
-            if best is not None and _time(trial) >= _time(best):
-                break
-            best = trial
-            work = trial.plan.work
-            if work < _SLICE_COST or work <= 1.25 * trial.plan.steps.work.sum():
-                break  # little is recomputed
-        variable = _most_costly(trial.plan)
-        if variable is None:
-            break
-        scopes = _without(trial.scopes, variable)
-        count = trial.slices * int(trial.scopes.sizes[variable])
-        order, plan = planner(scopes, trial.order, count)
-        if plan is None:
-            break
-        trial = Slicing((*trial.variables, variable), count, scopes, order, plan)
-    return best
+    """The cheapest slicing found whose plan fits in ``room`` entries, which may be no slicing.
+
+    The order changes as variables are fixed, and early ones may stop helping. So each is then
+    freed in turn, to be dropped or exchanged for a better one.
+    """
+
+    def fixing(variables: tuple[int, ...], order: Ints) -> Slicing | None:
+        scopes = _without(whole.scopes, variables)
+        slices = math.prod(whole.scopes.sizes[list(variables)].tolist())
+        order, plan = planner(scopes, order, slices)
+        return plan and Slicing(variables, slices, scopes, order, plan)
+
+    def descend(trial: Slicing | None, most: float) -> Slicing | None:
+        best = None
+        while trial and trial.work <= most and trial.slices <= MOST_SLICES:
+            if trial.plan.peak <= room:
+                if best is not None and _time(trial) >= _time(best):
+                    break
+                best, work = trial, trial.plan.work
+                if work < _SLICE_COST or work <= 1.25 * trial.plan.steps.work.sum():
+                    break  # little is recomputed
+            variable = _most_costly(trial.plan)
+            trial = None if variable is None else fixing((*trial.variables, variable), trial.order)
+        return best
+
+    best = descend(whole, _RESCUED * max_work) if whole.work <= max_work else None
+    if best is None:
+        return None
+    for freed in best.variables if best.work > _WORTH_EXCHANGING else ():
+        others = tuple(v for v in best.variables if v != freed)
+        rival = descend(fixing(others, best.order), best.work)
+        best = rival if rival and _time(rival) < _time(best) else best
+    return best if best.work <= max_work else None
 
 
 def observe_slice(observed: Ints, states: dict[int, Ints], index: int) -> Ints:
@@ -78,7 +93,8 @@ def _most_costly(plan: Plan) -> int | None:
     return int(scores.argmax()) if scores.any() else None
 
 
-def _without(scopes: Scopes, variable: int) -> Scopes:
-    sizes, others = scopes.sizes.copy(), scopes.variables != variable
-    sizes[variable] = 1
+def _without(scopes: Scopes, variables: tuple[int, ...]) -> Scopes:
+    sizes = scopes.sizes.copy()
+    sizes[list(variables)] = 1
+    others = sizes[scopes.variables] > 1
     return Scopes(sizes, np.append(0, others.cumsum())[scopes.start], scopes.variables[others])

@@ -20,7 +20,7 @@ from jtree.tables import Floats, Ints, Scopes
 
 _SEARCH_PER_ENTRY = 0.125  # nanoseconds: a quarter of what one pass of inference takes
 _SHORTEST = 150e3  # nanoseconds: no search gets anywhere in less
-_LONGEST = {"fast": 0.0, "auto": 1.5e9, "best": 7e9}
+_LONGEST = {"fast": 0.0, "brief": 0.1e9, "auto": 1.5e9, "best": 7e9}
 _DOUBTFUL = 1e15  # entries, from which search goes on only while it gains
 _HOPELESS = 1e24  # entries, from which no search gets back to what can be run
 _MANY = 2_000  # variables, from which it pays to look for a forest first
@@ -49,7 +49,25 @@ def find_order(
     waiting[greedy.order] = waiting[last] = False
     core = np.concatenate([greedy.order[greedy.safe :], np.flatnonzero(waiting), last])
     search = _Search(induced(scopes, core), unsettled, effort, rate)
-    return np.concatenate([greedy.order[: greedy.safe], core[search.run()]])
+    return np.concatenate([greedy.order[: greedy.safe], core[search.run(search.sweep())]])
+
+
+def improve_order(scopes: Scopes, order: Ints, kept: int, passes: float) -> Ints:
+    """Search on from an order that was found for nearly the same scopes. Its last ``kept`` stay.
+
+    Variables of one state go just before those, where they may safely get their states back.
+    """
+    free, last = order[: len(order) - kept], order[len(order) - kept :]
+    last = np.concatenate([free[scopes.sizes[free] == 1], last])
+    greedy = eliminate(scopes, last, 0.0)
+    safe = greedy.order[: greedy.safe]
+    core = np.concatenate([free[~np.isin(free, np.append(safe, last))], last])
+    if len(core) == len(last):
+        return np.concatenate([safe, last])
+    search = _Search(
+        induced(scopes, core), len(core) - len(last), "brief", _SEARCH_PER_ENTRY * passes
+    )
+    return np.concatenate([safe, core[search.run([])]])
 
 
 def _scoring_time(scopes: Scopes) -> float:
@@ -82,11 +100,10 @@ class _Search:
         self.rank = np.arange(n)
         self.entries, self.largest = np.full(n, np.inf), np.ones(n)  # by component
         self.total = math.inf
+        self._offer(np.arange(n))
 
-    def run(self) -> Ints:
-        """Improve on the order that the variables are numbered in."""
-        self._offer(np.arange(self.rank.size))
-        sweeps = self._sweep()
+    def run(self, sweeps: list[Ints]) -> Ints:
+        """Improve on the best order so far, which at first is that of the variables' numbers."""
         length, before = 15 * self.per_offer, self.total
         for seed, start in enumerate(self._starts(sweeps), 1):
             self._anneal(start, max(min(length, self._left()), self.per_offer), seed)
@@ -124,7 +141,7 @@ class _Search:
             self.gained_at = self.spent + 10 * self.per_offer
         return float(entries.sum())
 
-    def _sweep(self) -> list[Ints]:
+    def sweep(self) -> list[Ints]:
         """Offer sweeps, unless the first shows that this is no lattice. Return the close ones."""
         tried = []
         for pair in self.sweeper.orders():
