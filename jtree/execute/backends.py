@@ -10,14 +10,12 @@ import numpy as np
 
 from jtree.execute.axes import BUFFERS, Space
 from jtree.execute.buffers import INNER
-from jtree.execute.contract import CLEAR, END, NEXT, TINY, contract, contract_tiny
+from jtree.execute.contract import CLEAR, WHOLE, contract
 from jtree.execute.nest import TILE
-from jtree.execute.scaling import WHERE, guard, guard_step, open_book
+from jtree.execute.scaling import WHERE, guard_step, open_book
 from jtree.execute.threads import in_waves, touch
 from jtree.execute.trace_back import Draws, trace_back
-from jtree.jit import tight_kernel
 from jtree.plan.schedule import Plan
-from jtree.plan.steps import Steps
 from jtree.primitives import WIDTH
 from jtree.semirings import Ring, Sum
 from jtree.tables import Floats, Ints
@@ -25,7 +23,6 @@ from jtree.tables import Floats, Ints
 LARGE_STEP = 2.0**21  # products from which a step is split into blocks
 _ROUND = 2.0**28  # products between returns to Python
 _PARTIALS = 2**17  # entries for the blocks' own copies of a small output
-_WHOLE = np.array([[0, 1, 1, 0, 0]])  # a step as one block
 _NUMPY_BLOCK = 2**16
 
 
@@ -106,7 +103,7 @@ class NumbaBackend(Host):
         sequence, offsets = self.plan.sequence[begin:end], self.plan.offsets[begin:end]
         tables = self.ring, self.arena, self.steps, self.book, self.spaces[0]
         cost = 200 * (end - begin) + 15 * work
-        return _run(*tables, sequence, offsets, self.guarded, _WHOLE, 0, work=cost)
+        return contract(*tables, sequence, offsets, self.guarded, WHOLE, 0, work=cost)
 
     def contract(self, t: int) -> Iterator[float]:
         """Do step t in rounds of blocks, which threads share. Yield each round's work.
@@ -123,7 +120,7 @@ class NumbaBackend(Host):
 
         def take_blocks(queues: Ints, thread: int) -> None:
             tables = ring, self.arena, self.steps, self.book, self.spaces[thread]
-            _run(*tables, step, offset, False, queues, thread, work=15 * work)
+            contract(*tables, step, offset, False, queues, thread, work=15 * work)
 
         if each * rounds > 1 and not pitch:
             take_blocks(np.array([[CLEAR, 0, each * rounds, 0, 0]]), 0)
@@ -137,34 +134,6 @@ class NumbaBackend(Host):
                 sums = sums.reshape(-1, each, pitch)[..., :entries].swapaxes(1, 2)
                 accumulate(ring, self.view(t), ring.load(fold(ring, sums), ...), first == 0)
             yield work / rounds
-
-
-@tight_kernel
-def _run(
-    ring: Ring,
-    arena: Floats,
-    steps: Steps,
-    book: Ints,
-    space: Space,
-    sequence: Ints,
-    offsets: Ints,
-    guarded: bool,
-    queues: Ints,
-    thread: int,
-) -> bool:
-    """Do steps in turn. A thread takes the blocks of its own queue, and then helps the others."""
-    for i in range(len(sequence)):
-        book[sequence[i], WHERE] = offsets[i]
-        if guarded and not guard(arena, steps, book, sequence[i], True):
-            return False
-        if steps.work[sequence[i]] <= TINY:
-            contract_tiny(ring, arena, steps, book, space, sequence[i])
-            continue
-        for j in range(thread, thread + len(queues)):
-            blocks = queues[j % len(queues)]
-            if blocks[NEXT] < blocks[END]:
-                contract(ring, arena, steps, book, space, sequence[i], blocks)
-    return True
 
 
 class NumpyBackend(Host):

@@ -123,7 +123,7 @@ def _nest(steps: Steps, t: int, axes: Ints, count: int, room: int, kind: int, k:
     return Nest(lanes, terms, rows, x)
 
 
-@inlined
+@tight
 def _take_lanes(axes: Ints, count: int, operands: int, kind: int, k: int) -> int:
     lanes, length, first, last = 0, 1, max(k, 0), operands if k < 0 else k + 1
     while lanes < count:
@@ -152,7 +152,7 @@ def _innermost(
     return best
 
 
-@inlined
+@tight
 def _nanoseconds(steps: Steps, t: int, axes: Ints, nest: Nest) -> float:
     """Roughly how long a step takes. The weights are fitted to the steps of real models."""
     lanes, terms = extent(axes, 0, nest.lanes), extent(axes, nest.lanes, nest.terms)

@@ -9,7 +9,7 @@ from jtree.execute.axes import BUFFERS, Space, advance, extent, list_offsets, op
 from jtree.execute.buffers import GATHER, MULTIPLY, copy, fetch_ahead, list_route
 from jtree.execute.nest import CONTIGUOUS, SAME, SCATTERED, UNCACHED, Nest, lie, pitch_of, streams
 from jtree.execute.sums import ADD, PUT, STREAM, Place, add_to, multiply, pack
-from jtree.jit import inlined
+from jtree.jit import inlined, tight
 from jtree.plan.steps import Steps
 from jtree.primitives import WIDTH, at
 from jtree.semirings import Ring
@@ -18,7 +18,7 @@ from jtree.tables import Floats
 _WAYS = 8  # lines that one set of the fastest cache is sure to hold
 
 
-@inlined
+@tight
 def run_tiles(
     ring: Ring, arena: Floats, steps: Steps, space: Space, t: int, nest: Nest, count: int,
     turns: int, adds: bool,
