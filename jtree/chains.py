@@ -1,7 +1,6 @@
 """``chain``: a model whose cliques are the edges of a path, with its textbook tables."""
 
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from jtree.execute.scan.varying import backward_conditionals, forward_messages
 from jtree.labels import Labels, States, as_states
 from jtree.model import Model
 from jtree.semirings import wide_to_logs
-from jtree.tables import ENERGY, Floats, Ints, Scopes, Tables, starts
+from jtree.tables import ENERGY, Floats, Ints, Scopes, Tables, slices, starts
 
 
 class Chain(Model):
@@ -182,5 +181,5 @@ def _pieces(flat: Floats, shapes: Ints) -> Floats | list[Floats]:
     """Cut a flat array into tables: one array of them all if they are alike."""
     if len(shapes) and (shapes == shapes[0]).all():
         return flat.reshape(-1, *shapes[0])
-    bounds = pairwise(starts(shapes.prod(axis=1)).tolist())
-    return [flat[a:b].reshape(shape) for (a, b), shape in zip(bounds, shapes.tolist(), strict=True)]
+    parts = slices(starts(shapes.prod(axis=1)))
+    return [flat[part].reshape(shape) for part, shape in zip(parts, shapes.tolist(), strict=True)]

@@ -11,7 +11,7 @@ import numpy as np
 
 from jtree.errors import ModelError, brief
 from jtree.labels import Labels, States, positions, scope_numbers
-from jtree.tables import CONDITIONAL, ENERGY, KINDS, Flags, Floats, Tables, starts
+from jtree.tables import CONDITIONAL, ENERGY, KINDS, Flags, Floats, Tables
 
 MAX_FUNCTION_ENTRIES = 2**22
 MAX_AXES = 64  # of a NumPy array
@@ -133,15 +133,12 @@ def settle(tables: Tables) -> list[int]:
     scopes, conditional = tables.scopes, tables.kinds == CONDITIONAL
     childless = np.flatnonzero(conditional & (scopes.start[1:] == scopes.start[:-1]))
     if conditional.any() and not bad.size and not childless.size:
-        entries = np.diff(tables.start)
-        width = np.where(conditional, scopes.sizes[scopes.variables[scopes.start[1:] - 1]], entries)
-        rows = entries // width
-        begins = starts(width.repeat(rows))[:-1]
+        owners, start = tables.rows(conditional)
         with np.errstate(over="ignore", invalid="ignore"):
-            sums = np.where(conditional.repeat(rows), np.add.reduceat(tables.values, begins), 1.0)
-        bad = begins[_is_far(sums)][:1]
+            sums = np.where(conditional[owners], np.add.reduceat(tables.values, start[:-1]), 1.0)
+        bad = start[:-1][_is_far(sums)][:1]
         if not bad.size:
-            np.divide(tables.values, _divisors(sums).repeat(width.repeat(rows)), out=tables.values)
+            np.divide(tables.values, _divisors(sums).repeat(np.diff(start)), out=tables.values)
     return [*childless.tolist(), *(np.searchsorted(tables.start, bad, "right") - 1).tolist()]
 
 

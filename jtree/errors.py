@@ -48,3 +48,9 @@ def suggest(label: object, valid: Iterable[Hashable]) -> str:
     if nearest:
         return f"did you mean {brief(by_text[nearest[0]])}?"
     return f"expected one of {brief(candidates)}" if candidates else "there are none"
+
+
+def check_choice(choice: object, valid: Iterable[str], what: str) -> None:
+    """Refuse an argument that is not one of a few words."""
+    if not isinstance(choice, str) or choice not in valid:
+        raise ModelError(f"unknown {what} {brief(choice)}: {suggest(choice, valid)}")

@@ -2,21 +2,21 @@
 
 import math
 from collections.abc import Hashable, Iterator
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jtree.errors import ModelError, brief
-from jtree.execute.options import Options, whole_number
+from jtree.errors import ModelError
+from jtree.execute.options import not_negative, whole_number
 from jtree.execute.progress import Progress
 from jtree.graphs import as_model
 from jtree.inference import JunctionTree
 from jtree.inference.rows import Cells, parse_rows
+from jtree.inference.tree import job_of
 from jtree.io.network import why_no_network
 from jtree.labels import Labels
 from jtree.model import Model
-from jtree.tables import CONDITIONAL, Flags, Floats, Tables, starts
+from jtree.tables import CONDITIONAL, Flags, Floats, Tables
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -70,10 +70,12 @@ def fit(
     labels, tables = model.flat()
     if reason := why_no_network(labels, tables):
         raise ModelError(f"fit needs a Bayesian network, but {reason}")
-    _check_amount(pseudo_count, "pseudo_count")
-    _check_amount(0.0 if tolerance is None else tolerance, "tolerance")
+    not_negative(pseudo_count, "pseudo_count")
+    not_negative(0.0 if tolerance is None else tolerance, "tolerance")
     iterations = whole_number(iterations, "iterations", 1)
-    progress = Options.of({k: options[k] for k in options.keys() - {"order", "effort"}}).progress
+    order, effort = options.pop("order", None), options.pop("effort", "auto")
+    _, job = job_of(model, None, order, effort, options)
+    options.update(order=None if job.order is None else labels.of(job.order), effort=effort)
 
     cells = _cells(labels, rows)
     is_complete = (cells >= 0).all(0)
@@ -84,7 +86,7 @@ def fit(
         expect = _Expectation(model, cells[:, ~is_complete], counts, options)
         steps = _em(tables, values, expect, pseudo_count)
         reached = -math.inf
-        with Progress(iterations, progress, " iterations") as bar:
+        with Progress(iterations, job.options.progress, " iterations") as bar:
             for _ in range(iterations):
                 values, log_likelihood, objective = next(steps)
                 history.append(log_likelihood)
@@ -168,10 +170,8 @@ def _count(tables: Tables, cells: Cells) -> Floats:
 
 def _estimate(tables: Tables, counts: Floats) -> Floats:
     """The M step: counts over the sums of their rows. A row with none keeps the model's values."""
-    sizes, start, variables = tables.scopes
-    states = sizes[variables[start[1:] - 1]]
-    lengths = np.repeat(states, np.diff(tables.start) // states)
-    sums = np.repeat(np.add.reduceat(counts, starts(lengths)[:-1]), lengths)
+    _, start = tables.rows()
+    sums = np.add.reduceat(counts, start[:-1]).repeat(np.diff(start))
     return np.divide(counts, sums, out=tables.values.copy(), where=sums > 0)
 
 
@@ -198,8 +198,3 @@ def _log_product(values: Floats, powers: Floats) -> float:
 def _with_values(labels: Labels, tables: Tables, values: Floats) -> FittedModel:
     kinds = np.full_like(tables.kinds, CONDITIONAL)
     return FittedModel.from_tables(labels, tables._replace(kinds=kinds, values=values))
-
-
-def _check_amount(value: Any, name: str) -> None:
-    if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
-        raise ModelError(f"{name} must be a finite number, not negative, but is {brief(value)}")

@@ -239,6 +239,20 @@ class Moments(NamedTuple):
 Ring = Any  # one of the classes above, or a user's semiring with the same methods
 
 
+def accumulate(ring: Ring, to: Any, value: Any, fresh: bool) -> None:
+    """Store values in an array of planes, or add them to it."""
+    ring.store(to, ..., value if fresh else ring.plus(ring.load(to, ...), value))
+
+
+def fold(ring: Ring, terms: Any) -> Any:
+    """Sum an array of planes over its last axis, by halves, in place."""
+    count = terms.shape[-1]
+    while count > 1:
+        half, count = count // 2, count - count // 2
+        accumulate(ring, terms[..., :half], ring.load(terms[..., count : count + half], ...), False)
+    return terms[..., 0]
+
+
 def check_digits(exponent: float) -> None:
     """Refuse a total weight so small that its exponent can no longer count in ones."""
     if -np.inf < exponent < -UNITS:

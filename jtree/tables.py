@@ -86,6 +86,16 @@ class Tables(NamedTuple):
             np.concatenate([self.values, more.values]),
         )
 
+    def rows(self, split: Flags | bool = True) -> tuple[Ints, Ints]:
+        """The rows along the last axis of the tables to ``split``. Any other table is one row.
+
+        Returns each row's table, and where the rows begin in ``values`` and the last ends.
+        """
+        (sizes, start, variables), entries = self.scopes, np.diff(self.start)
+        lengths = np.where(split, sizes[variables[start[1:] - 1]], entries)
+        owners = np.arange(len(entries)).repeat(entries // lengths)
+        return owners, starts(lengths[owners])
+
     def is_energy(self) -> Flags:
         """For each of ``values``, whether it is an energy rather than a weight."""
         return np.repeat(self.kinds == ENERGY, self.start[1:] - self.start[:-1])
@@ -102,6 +112,13 @@ def read_only(array: Floats) -> Floats:
     """Lock an array that users are given views of."""
     array.flags.writeable = False
     return array
+
+
+def runs(start: Ints, chosen: Ints) -> tuple[Ints, Ints]:
+    """Lay chosen runs end to end. Returns their new starts, and where each item was."""
+    lengths = start[chosen + 1] - start[chosen]
+    new = starts(lengths)
+    return new, (start[chosen] - new[:-1]).repeat(lengths) + np.arange(new[-1])
 
 
 def slices(start: Ints) -> Iterator[slice]:

@@ -100,3 +100,11 @@ def test_a_model_that_is_no_bayesian_network_is_refused():
     model.add_factor(["b"], [1, 2])
     with pytest.raises(jtree.ModelError, match=r"Bayesian network.*'b'"):
         jtree.fit(model, rows_of(("x", 1)))
+
+
+def test_a_bad_effort_is_refused_even_where_no_row_needs_inference():
+    coin = jtree.Model()
+    coin.add_variable("toss", 2)
+    coin.add_factor(["toss"], conditional=[0.5, 0.5])
+    with pytest.raises(jtree.ModelError, match="did you mean 'best'"):
+        jtree.fit(coin, [{"toss": 0}], effort="bets")

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from jtree.inference.display import in_columns
 from jtree.io.files import as_utf8, format_suffix, write_text
 from jtree.io.spelling import label_text, label_texts
 
@@ -74,9 +75,7 @@ class Output:
 
 def aligned(rows: Iterable[Sequence[Any]]) -> str:
     """Rows of equal length in columns, with floats to six digits."""
-    texts = [[_readable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in texts)
+    return "\n".join(in_columns([[_readable(cell) for cell in row] for row in rows]))
 
 
 def _readable(cell: Any) -> str:

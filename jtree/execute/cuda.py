@@ -102,11 +102,8 @@ class CudaBackend(Backend):
             wider[early, STRIDE] = strides
             yield from (share * work for work in self._launch(wider, [spare, *where[1:]]))
             axes = np.column_stack([partial[:, : STRIDE + 1], strides])
-            where, spare, share = (
-                np.array([where[0], spare]),
-                2 * self.plan.size + _SPARE - spare,
-                0,
-            )
+            where, share = np.array([where[0], spare]), 0.0
+            spare = 2 * self.plan.size + _SPARE - spare
         yield from (share * work for work in self._launch(axes, where))
 
     def fetch(self, tables: Ints) -> tuple[Floats, Ints]:

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from jtree.execute.backends import LARGE_STEP, NumbaBackend, NumpyBackend
+from jtree.execute.backends import LARGE_STEP, NumbaBackend
+from jtree.execute.broadcasting import NumpyBackend
 from jtree.execute.options import Options
 from jtree.execute.scaling import SHIFT, WHERE, OutOfRangeError
 from jtree.execute.trace_back import Draws

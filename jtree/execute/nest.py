@@ -173,9 +173,8 @@ def _nanoseconds(steps: Steps, t: int, axes: Ints, nest: Nest) -> float:
             used = 1  # entries of each cache line that a tile touches
             for a in range(nest.rows):
                 used *= axes[a, SIZE] if 0 < axes[a, STRIDE + k] < WIDTH else 1
-            cost += entries * (
-                1.5 / min(used, WIDTH) + (0.5 if lies == SCATTERED else 0.2 * (lies == SAME))
-            )
+            unfetched = 0.5 if lies == SCATTERED else 0.2 if lies == SAME else 0.0
+            cost += entries * (1.5 / min(used, WIDTH) + unfetched)
     return cost
 
 

@@ -1,14 +1,14 @@
 """The options that every query takes: what it may use, and where it runs."""
 
 import re
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from jtree.errors import ModelError, TooLargeError, brief, suggest
+from jtree.errors import ModelError, TooLargeError, brief, check_choice
 from jtree.execute.threads import cores
 
 ALWAYS_FREE = 2.0**26  # bytes that a query may use without asking the system
@@ -31,7 +31,9 @@ class Options:
     @staticmethod
     def of(given: dict[str, Any]) -> "Options":
         """Check keyword arguments. None stands for the default."""
-        return Options(**{k: _checked(k, v) for k, v in given.items() if v is not None or _odd(k)})
+        for name in given:
+            check_choice(name, Options.__dataclass_fields__, "option")
+        return Options(**{k: _checked(k, v) for k, v in given.items() if v is not None})
 
     def __getstate__(self) -> dict[str, Any]:
         """An executor belongs to this process, so a pickled result leaves it behind."""
@@ -54,14 +56,7 @@ class Options:
         return self.memory or max(ALWAYS_FREE, _SHARE_OF_FREE * free_memory())
 
 
-def _odd(name: str) -> bool:
-    return name not in Options.__dataclass_fields__
-
-
 def _checked(name: str, value: Any) -> Any:
-    if _odd(name):
-        names = [option.name for option in fields(Options)]
-        raise ModelError(f"unknown option {brief(name)}: {suggest(name, names)}")
     if name == "threads":
         return whole_number(value, name, 1)
     if name in ("memory", "max_work"):
@@ -70,8 +65,8 @@ def _checked(name: str, value: Any) -> Any:
             example = 'bytes, or text such as "2GB"' if name == "memory" else "table entries"
             raise ModelError(f"{name} must be a positive number of {example}, not {brief(value)}")
         return float(amount)
-    if name in _CHOICES and not (isinstance(value, str) and value in _CHOICES[name]):
-        raise ModelError(f"unknown {name} {brief(value)}: {suggest(value, _CHOICES[name])}")
+    if name in _CHOICES:
+        check_choice(value, _CHOICES[name], name)
     if name == "device" and value == "cuda":
         from jtree.execute.cuda import load_cupy
 
@@ -88,6 +83,13 @@ def whole_number(value: Any, name: str, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ModelError(f"{name} must be a whole number, at least {least}, not {brief(value)}")
     return int(value)
+
+
+def not_negative(value: Any, name: str) -> float:
+    """Check an argument that is an amount."""
+    if not isinstance(value, Real) or not 0 <= float(value) < np.inf:
+        raise ModelError(f"{name} must be a finite number, 0 or more, not {brief(value)}")
+    return float(value)
 
 
 def as_generator(rng: Any) -> "np.random.Generator":

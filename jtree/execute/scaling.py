@@ -34,11 +34,8 @@ def admit(steps: Steps, book: Ints, t: int, record: bool) -> bool:
     high = highest = math.frexp(steps.work[t] / (1.0 if has_degrees else steps.entries[t]))[1]
     for i in range(steps.start[t], steps.start[t + 1]):
         table = steps.inputs[i]
-        shift, low, high = (
-            shift + book[table, SHIFT],
-            low + book[table, LOW],
-            high + book[table, HIGH],
-        )
+        shift += book[table, SHIFT]
+        low, high = low + book[table, LOW], high + book[table, HIGH]
         lowest, highest = lowest + min(book[table, LOW], 0), highest + max(book[table, HIGH], 0)
     if record:
         book[t, SHIFT], book[t, LOW], book[t, HIGH] = shift, low, high

@@ -3,7 +3,6 @@
 import difflib
 from collections.abc import Hashable, Mapping, Sequence
 from functools import lru_cache
-from graphlib import CycleError, TopologicalSorter
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +11,7 @@ import numpy as np
 from jtree.checks import one_kind
 from jtree.errors import ModelError, brief
 from jtree.graphs.axes import arrange
+from jtree.graphs.parents import parents_first
 from jtree.graphs.writing import ORDER
 from jtree.labels import Labels, States, as_states, scope_numbers
 from jtree.model import Model
@@ -136,13 +136,9 @@ class _Reader:
             )
 
     def refuse_cycles(self) -> None:
-        if all(parent < child for child, parents in self.parents.items() for parent in parents):
-            return
-        try:
-            TopologicalSorter(self.parents).prepare()
-        except CycleError as error:
-            cycle = brief([self.labels.names[v] for v in error.args[1]])
-            raise ModelError(f"a Bayesian network has no cycle, but this has {cycle}") from None
+        if cycle := parents_first(self.parents)[1]:
+            names = brief([self.labels.names[v] for v in cycle])
+            raise ModelError(f"a Bayesian network has no cycle, but this has {names}")
 
     def tables(self) -> Tables:
         return Tables(

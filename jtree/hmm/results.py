@@ -2,13 +2,13 @@
 
 from collections import UserList
 from functools import cached_property
-from itertools import pairwise, repeat
+from itertools import repeat
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from jtree.tables import Floats, Ints
+from jtree.tables import Floats, Ints, slices
 
 
 class Path(NamedTuple):
@@ -81,4 +81,4 @@ class Generated(NamedTuple):
 
 def split(joined: NDArray[Any], bounds: Ints) -> list[NDArray[Any]]:
     """A view of each sequence's rows."""
-    return [joined[first:last] for first, last in pairwise(bounds.tolist())]
+    return list(map(joined.__getitem__, slices(bounds)))

@@ -3,13 +3,12 @@
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from jtree.errors import ModelError, brief
-from jtree.execute.options import Options, as_generator, whole_number
+from jtree.errors import ModelError
+from jtree.execute.options import Options, as_generator, not_negative, whole_number
 from jtree.execute.progress import Progress
 from jtree.execute.scan.smoothing import Counts, expected_counts
 from jtree.hmm.observed import Reader
@@ -24,7 +23,7 @@ def baum_welch(
 ) -> tuple[Parameters, list[float]]:
     """The trained parameters, and the log-likelihood with which each iteration began."""
     iterations = whole_number(iterations, "iterations", 0)
-    tolerance = None if tolerance is None else _not_negative(tolerance, "tolerance")
+    tolerance = None if tolerance is None else not_negative(tolerance, "tolerance")
     rows, bounds = reader.alphabet.encode_many(training_batch(sequences, "sequences"), "sequences")
     if not len(rows):
         raise ModelError("there is nothing to train on: sequences holds no step")
@@ -46,7 +45,7 @@ def baum_welch(
 
 def counted(sequences: Any, labels: Any, smoothing: float, end: bool, unknown: Any) -> Parameters:
     """The parameters that make labelled sequences most likely, after adding to every count."""
-    smoothing = _not_negative(smoothing, "smoothing")
+    smoothing = not_negative(smoothing, "smoothing")
     sequences = as_lists(sequences, "sequences")
     labels = as_lists(training_batch(labels, "labels"), "labels")
     bounds = _shared_bounds(sequences, labels)
@@ -139,9 +138,3 @@ def _numbered(sequences: list[Any], name: str, extra: Hashable = None) -> tuple[
         distinct = sorted(distinct)  # type: ignore[type-var]
     numbers = {item: number for number, item in enumerate([*distinct, None])}
     return as_states(distinct, name), np.fromiter(map(numbers.get, items), np.int64, len(items))
-
-
-def _not_negative(value: Any, name: str) -> float:
-    if not isinstance(value, Real) or not 0 <= float(value) < np.inf:
-        raise ModelError(f"{name} must be a number, 0 or more, not {brief(value)}")
-    return float(value)

@@ -17,10 +17,11 @@ from jtree.inference.assignments import Best, Ranked
 from jtree.inference.caching import cached
 from jtree.inference.display import Displayed, pandas
 from jtree.inference.evidence import items_of
+from jtree.inference.job import Job
 from jtree.inference.questions import FactorMarginals, Marginals, Question, Total
 from jtree.inference.results import Assignment, state_index
 from jtree.inference.rows import Cells, parse_rows
-from jtree.inference.solve import Job, solve
+from jtree.inference.solve import solve
 from jtree.inference.wide import shares
 from jtree.labels import Labels
 from jtree.prune import BARREN

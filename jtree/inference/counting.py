@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from jtree.inference.job import Job
 from jtree.inference.leaves import relative_energies
 from jtree.inference.questions import Total
-from jtree.inference.solve import Job, solve
+from jtree.inference.solve import solve
 from jtree.prune import Pruned
 from jtree.semirings import Optima, Residue
 from jtree.tables import POTENTIAL

@@ -30,15 +30,19 @@ class Displayed:
         return [[text(cell) for cell in cells] for cells in [header, *rows]]
 
     def __repr__(self) -> str:
-        cells = self._cells()
-        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+        return "\n".join(in_columns(self._cells()))
 
     def _repr_html_(self) -> str:
         header, *rows = self._cells()
         body = "".join(_html_row("td", row) for row in rows)
         opening = '<table class="tex2jax_ignore mathjax_ignore">'
         return f"{opening}<thead>{_html_row('th', header)}</thead><tbody>{body}</tbody></table>"
+
+
+def in_columns(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Rows of equal length as lines in which their cells align."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def text(cell: object) -> str:

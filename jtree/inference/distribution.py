@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from jtree.inference import leaves
+from jtree.inference.job import Job
 from jtree.inference.questions import Context, Question, Weights
-from jtree.inference.solve import Job, solve
+from jtree.inference.solve import solve
 from jtree.plan import Plan, Steps
 from jtree.prune import ZEROS, Pruned
 from jtree.tables import Ints, starts

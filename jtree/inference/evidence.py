@@ -8,8 +8,9 @@ import numpy as np
 
 from jtree.checks import as_table, axis_labels
 from jtree.errors import ImpossibleEvidenceError, ModelError, TooLargeError, brief
+from jtree.inference.job import Job
 from jtree.inference.questions import Total
-from jtree.inference.solve import Job, solve
+from jtree.inference.solve import solve
 from jtree.labels import Labels
 from jtree.prune import BARREN
 from jtree.tables import POTENTIAL, Floats, Ints, Tables, read_only

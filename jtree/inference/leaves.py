@@ -44,7 +44,7 @@ def log_weights(tables: Tables) -> tuple[Floats, float]:
     return logs[None], _total(shifts)
 
 
-def above_least(tables: Tables, energies: Floats) -> tuple[Floats, float]:
+def above_least(tables: Tables, energies: Floats | Ints) -> tuple[Floats, float]:
     """Each energy less the least of its table, and the sum of those least ones."""
     every = np.ones(len(tables.kinds), bool)
     logs, tops, _ = _below_top(tables._replace(values=np.asarray(energies, float)), every)

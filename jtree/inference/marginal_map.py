@@ -7,10 +7,11 @@ import numpy as np
 
 from jtree.execute.options import check_room
 from jtree.inference.assignments import Best, Ranked
+from jtree.inference.job import Job
 from jtree.inference.questions import Total
-from jtree.inference.solve import Job, solve
+from jtree.inference.solve import solve
 from jtree.prune import BARREN, prune
-from jtree.tables import ENERGY, Flags, Ints, Scopes, Tables, starts
+from jtree.tables import ENERGY, Flags, Ints, Scopes, Tables, runs
 
 
 def marginal_map(job: Job, maximised: Flags) -> Ranked | None:
@@ -59,11 +60,7 @@ def _groups(scopes: Scopes, summed: Flags) -> Ints:
 
 
 def _select(tables: Tables, chosen: Ints) -> Tables:
-    def runs(start: Ints) -> tuple[Ints, Ints]:
-        lengths = start[chosen + 1] - start[chosen]
-        new = starts(lengths)
-        return new, (start[chosen] - new[:-1]).repeat(lengths) + np.arange(new[-1])
-
-    (scope_start, axes), (start, entries) = runs(tables.scopes.start), runs(tables.start)
+    scope_start, axes = runs(tables.scopes.start, chosen)
+    start, entries = runs(tables.start, chosen)
     scopes = Scopes(tables.scopes.sizes, scope_start, tables.scopes.variables[axes])
     return Tables(scopes, tables.kinds[chosen], start, tables.values[entries])

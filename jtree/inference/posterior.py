@@ -15,11 +15,12 @@ from jtree.inference.assignments import Best, Draw, Ranked, TopK
 from jtree.inference.caching import cached
 from jtree.inference.counting import count
 from jtree.inference.custom import CustomRing, Semiring
+from jtree.inference.job import Job
 from jtree.inference.leaves import relative_energies
 from jtree.inference.marginal_map import marginal_map
 from jtree.inference.questions import FactorMarginals, Marginals, MomentsOf, Total, TotalOf, Weights
 from jtree.inference.results import Assignment, ByState, MeanAndVariance, Samples, Table, table_of
-from jtree.inference.solve import Job, solve
+from jtree.inference.solve import solve
 from jtree.inference.wide import shares
 from jtree.labels import Labels
 from jtree.model import factors_of

@@ -10,14 +10,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from jtree.execute.backends import accumulate
 from jtree.execute.driver import Run
 from jtree.execute.options import Options
 from jtree.inference import leaves
 from jtree.plan import Plan, Steps, distribute, schedule
 from jtree.plan.distribute import NONE
 from jtree.prune import CONSTANT_AXES, ZEROS, Pruned
-from jtree.semirings import Max, Moments, Ring, Sum, Wide, wide_from_logs, wide_to_logs
+from jtree.semirings import Max, Moments, Ring, Sum, Wide, accumulate, wide_from_logs, wide_to_logs
 from jtree.tables import Flags, Floats, Ints, Tables
 
 if TYPE_CHECKING:

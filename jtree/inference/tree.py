@@ -8,17 +8,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from jtree.errors import ModelError, TooLargeError, brief, suggest
+from jtree.errors import ModelError, TooLargeError, brief, check_choice
 from jtree.execute.options import Options, size_text
 from jtree.graphs import as_model
+from jtree.inference.arrangement import arrange
 from jtree.inference.assignments import Best, Draw
 from jtree.inference.augmented import augmented
 from jtree.inference.batch import Batch
 from jtree.inference.display import Displayed
 from jtree.inference.evidence import observe
+from jtree.inference.job import Job
 from jtree.inference.posterior import Posterior
 from jtree.inference.questions import Marginals, Total
-from jtree.inference.solve import Job, arrange
 from jtree.labels import Labels
 from jtree.model import Model
 from jtree.prune import EVIDENCE, prune
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     import networkx as nx
 
 EFFORTS = ("fast", "auto", "best")
-_REUSE = 6.0  # passes that a tree is expected to serve
+REUSE = 6.0  # passes that a tree is expected to serve
 
 
 def infer(
@@ -74,8 +75,7 @@ def job_of(
     model: Model, evidence: Any, order: Any, effort: str, options: dict[str, Any]
 ) -> tuple[Labels, Job]:
     """Check what users pass, and put it in the engine's terms."""
-    if not isinstance(effort, str) or effort not in EFFORTS:
-        raise ModelError(f"unknown effort {brief(effort)}: {suggest(effort, EFFORTS)}")
+    check_choice(effort, EFFORTS, "effort")
     labels, tables = model.flat()
     order = model.order if order is None else order
     settings = (None, effort) if order is None else (order_of(labels, order), None)
@@ -135,7 +135,7 @@ class JunctionTree(Displayed):
     ) -> None:
         self._labels, job = job_of(as_model(model), None, order, effort, options)
         self._order = (
-            find_order(job.tables.scopes, effort, passes=_REUSE) if job.order is None else job.order
+            find_order(job.tables.scopes, effort, passes=REUSE) if job.order is None else job.order
         )
         self._job = replace(job, order=self._order)
 
@@ -213,8 +213,7 @@ class JunctionTree(Displayed):
             "map": Best(),
             "sample": Draw(),
         }
-        if not isinstance(query, str) or query not in questions:
-            raise ModelError(f"unknown query {brief(query)}: {suggest(query, questions)}")
+        check_choice(query, questions, "query")
         pruned = prune(job.tables, job.observed, every, EVIDENCE)
         assert pruned is not None
         slicing, _ = arrange(questions[query], job, pruned)

@@ -8,8 +8,8 @@ import numpy as np
 
 from jtree.checks import as_table
 from jtree.errors import FormatError, ModelError, brief
+from jtree.graphs.parents import parents_first
 from jtree.io.cursor import Cursor
-from jtree.io.network import parents_first
 from jtree.labels import Labels, States, as_states, distinct_numbers
 from jtree.model import Model
 from jtree.tables import CONDITIONAL, KINDS, Floats, Tables

@@ -1,19 +1,18 @@
 """A model seen as a Bayesian network with labels of text: what BIF, XMLBIF, NET and XDSL hold."""
 
 import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from graphlib import CycleError, TopologicalSorter
-from itertools import pairwise
 from numbers import Real
 
 import numpy as np
 
 from jtree.checks import ROW_KEPT_WITHIN
 from jtree.errors import FormatError, brief
+from jtree.graphs.parents import parents_first
 from jtree.labels import Labels
 from jtree.model import Model
-from jtree.tables import CONDITIONAL, POTENTIAL, Floats, Tables, starts
+from jtree.tables import CONDITIONAL, POTENTIAL, Floats, Tables, slices
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
@@ -66,10 +65,9 @@ def why_no_network(labels: Labels, tables: Tables) -> str | None:
     counts = np.bincount(children, minlength=len(sizes))
     for v in np.flatnonzero(counts != 1).tolist():
         return f"variable {brief(labels.names[v])} is the child of {counts[v]} tables, not of one"
-    owners = np.repeat(np.arange(children.size), np.diff(tables.start) // sizes[children])
-    row_starts = starts(sizes[children[owners]])[:-1]
+    owners, rows = tables.rows()
     with np.errstate(all="ignore"):
-        error = np.abs(np.add.reduceat(tables.values, row_starts) - 1)
+        error = np.abs(np.add.reduceat(tables.values, rows[:-1]) - 1)
     kinds = tables.kinds[owners]
     is_good = (kinds == CONDITIONAL) | ((kinds == POTENTIAL) & (error <= ROW_KEPT_WITHIN / 2))
     for v in children[owners[~is_good]]:
@@ -79,19 +77,9 @@ def why_no_network(labels: Labels, tables: Tables) -> str | None:
     return None
 
 
-def parents_first(parents: Mapping[int, list[int]]) -> tuple[list[int], list[int]]:
-    """An order with every parent before its children, or else a directed cycle."""
-    if all(parent < child for child, given in parents.items() for parent in given):
-        return sorted(parents), []
-    try:
-        return list(TopologicalSorter(parents).static_order()), []
-    except CycleError as error:
-        return [], error.args[1]
-
-
 def _parents(tables: Tables) -> dict[int, list[int]]:
-    variables, start = tables.scopes.variables.tolist(), tables.scopes.start.tolist()
-    return {variables[end - 1]: variables[begin : end - 1] for begin, end in pairwise(start)}
+    scopes = map(tables.scopes.variables.tolist().__getitem__, slices(tables.scopes.start))
+    return {child: parents for *parents, child in scopes}
 
 
 def _as_text(labels: Sequence[Hashable]) -> list[str]:

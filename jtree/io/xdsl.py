@@ -8,10 +8,11 @@ import numpy as np
 
 from jtree.checks import as_table
 from jtree.errors import FormatError, brief, suggest
+from jtree.graphs.parents import parents_first
 from jtree.io.builder import Builder
 from jtree.io.cursor import Cursor, misordered_by_agrum, unsupported
 from jtree.io.files import PathLike, read_bytes
-from jtree.io.network import Network, parents_first
+from jtree.io.network import Network
 from jtree.io.numbers import parse_numbers, spell
 from jtree.io.xmltree import DECLARATION, Element, escaped, parse
 from jtree.model import Model

@@ -9,7 +9,7 @@ import numpy as np
 from jtree.errors import TooLargeError
 from jtree.execute.options import size_text
 from jtree.inference.batch import in_chunks
-from jtree.inference.solve import Job
+from jtree.inference.job import Job
 from jtree.structure import measure, triangulate
 from jtree.tables import Floats, Scopes, Tables, starts
 

@@ -14,8 +14,10 @@ import numpy as np
 
 from jtree.errors import ModelError, TooLargeError
 from jtree.inference.counting import from_residues, primes
+from jtree.inference.job import Job
+from jtree.inference.leaves import above_least
 from jtree.inference.questions import TotalOf
-from jtree.inference.solve import Job, solve
+from jtree.inference.solve import solve
 from jtree.ising.cases import affordable_size, batched, each_case
 from jtree.semirings import Residue
 from jtree.tables import Floats, Ints
@@ -29,12 +31,12 @@ def density_of_states(job: Job) -> dict[float, int]:
     """How many configurations have each energy."""
     tables = job.tables
     step, multiples = _in_steps(tables.values)
-    least = np.minimum.reduceat(multiples, tables.start[:-1])
-    levels = multiples - least.repeat(np.diff(tables.start))
+    above, least = above_least(tables, multiples)
+    levels = above.astype(np.int64)
     spacing = int(np.gcd.reduce(levels)) or 1
     levels //= spacing
     length = int(np.maximum.reduceat(levels, tables.start[:-1]).sum()) + 1
-    counts, lowest = _coefficients(job, levels, length), int(least.sum())
+    counts, lowest = _coefficients(job, levels, length), int(least)
     return {float((lowest + spacing * i) * step): n for i, n in enumerate(counts) if n}
 
 

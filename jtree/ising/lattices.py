@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from jtree.errors import ModelError, TooLargeError, brief, suggest
+from jtree.errors import ModelError, TooLargeError, brief, check_choice
 from jtree.execute.options import as_generator, whole_number
 from jtree.ising.parameters import edges_of, one_number
 
@@ -59,9 +59,8 @@ def lattice(kind: str, *shape: int, boundary: str = "open") -> "nx.Graph":
     """
     import networkx as nx
 
-    for what, choice, choices in ("lattice", kind, CELLS), ("boundary", boundary, BOUNDARIES):
-        if choice not in list(choices):
-            raise ModelError(f"unknown {what} {brief(choice)}: {suggest(choice, choices)}")
+    check_choice(kind, CELLS, "lattice")
+    check_choice(boundary, BOUNDARIES, "boundary")
     cell = CELLS[kind]
     axes = len(cell.bonds[0][2])
     if len(shape) not in (1, axes):

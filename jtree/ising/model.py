@@ -14,10 +14,10 @@ from jtree.errors import ModelError, brief
 from jtree.execute.options import Options, check_room, whole_number
 from jtree.inference.counting import count
 from jtree.inference.evidence import observe
+from jtree.inference.job import Job
 from jtree.inference.posterior import Posterior
 from jtree.inference.results import Assignment
-from jtree.inference.solve import Job
-from jtree.inference.tree import job_of
+from jtree.inference.tree import REUSE, job_of
 from jtree.ising.cases import pinned
 from jtree.ising.density import density_of_states
 from jtree.ising.edge_lists import dimod_graph
@@ -32,7 +32,6 @@ from jtree.tables import Floats, Tables
 if TYPE_CHECKING:
     import networkx as nx
 
-_PASSES = 6.0  # that a tree is expected to serve
 _LARGEST = 1e150  # energy whose square is still a float
 
 
@@ -76,7 +75,7 @@ class _Tree:
         job = self.unordered
         if job.effort is None:
             return job
-        return replace(job, order=find_order(job.tables.scopes, job.effort, passes=_PASSES))
+        return replace(job, order=find_order(job.tables.scopes, job.effort, passes=REUSE))
 
     @cached_property
     def measures(self) -> tuple[int, float]:

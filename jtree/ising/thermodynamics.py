@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from jtree.errors import JTreeError, ModelError, brief, suggest
+from jtree.errors import JTreeError, ModelError, check_choice
 from jtree.inference.display import Displayed, index, pandas
 from jtree.inference.distribution import distribution
+from jtree.inference.job import Job
 from jtree.inference.questions import MomentsOf
-from jtree.inference.solve import Job, solve
+from jtree.inference.solve import solve
 from jtree.inference.wide import shares
 from jtree.ising.cases import batched, each_case, pinned
 from jtree.ising.spins import Spin
@@ -104,8 +105,7 @@ class Thermodynamics(Displayed):
     def _named(self, quantities: Sequence[str]) -> dict[str, Floats]:
         names = [quantities] if isinstance(quantities, str) else list(quantities)
         for name in names:
-            if name not in QUANTITIES:
-                raise ModelError(f"unknown quantity {brief(name)}: {suggest(name, QUANTITIES)}")
+            check_choice(name, QUANTITIES, "quantity")
         return {name: getattr(self, name) for name in names}
 
     def _grid(self) -> tuple:

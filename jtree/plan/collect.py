@@ -18,7 +18,7 @@ MOST_INPUTS = 8
 _MOST_AXES = 64  # more than any step within _HOPELESS has, as every variable has two states or more
 _HOPELESS = 2.0**60
 _SMALL = 1024.0  # a table of this many entries stays in the fastest cache
-_CACHED = 2.0**20
+_CACHED = 2.0**20  # and one of this many in the slowest
 _NO_ROOM, _TOO_MUCH_WORK = -1, -2
 
 

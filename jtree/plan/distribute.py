@@ -67,10 +67,8 @@ def _distribute(
 ) -> tuple[int, Ints, Ints, Ints]:
     scopes, count, variables = steps.scopes, len(collected.work), len(wanted)
     for t in range(count):
-        scopes.start[t + 1], steps.start[t + 1] = (
-            collected.scopes.start[t + 1],
-            collected.start[t + 1],
-        )
+        scopes.start[t + 1] = collected.scopes.start[t + 1]
+        steps.start[t + 1] = collected.start[t + 1]
         steps.entries[t], steps.work[t] = collected.entries[t], collected.work[t]
     for i in range(len(collected.inputs)):
         steps.inputs[i] = collected.inputs[i]
@@ -93,9 +91,9 @@ def _distribute(
                 continue
             axes = scopes.start[child + 1] - scopes.start[child] + 2
             siblings = steps.start[t + 1] - steps.start[t]
-            if scopes.start[new] + axes * (axes + 4) > len(scopes.variables) or steps.start[
-                new
-            ] + siblings + 4 * axes > len(steps.inputs):
+            spare_axes = len(scopes.variables) - scopes.start[new]
+            spare_inputs = len(steps.inputs) - steps.start[new]
+            if spare_axes < axes * (axes + 4) or spare_inputs < siblings + 4 * axes:
                 return 0, marginals, outside, born
             outside[child] = outside[t]
             if siblings > 1:

@@ -8,7 +8,7 @@ import numpy as np
 from jtree.jit import tight_kernel
 from jtree.structure.cliques import triangulate
 from jtree.structure.elimination import costs, elimination_tree, find_root
-from jtree.tables import Ints, Scopes, starts
+from jtree.tables import Ints, Scopes, runs, starts
 
 
 class Piece(NamedTuple):
@@ -67,10 +67,7 @@ def pieces(scopes: Scopes, order: Ints, free: int, most: int, least: float) -> I
     for p in np.flatnonzero((shares >= least) & (counts[:free] > 2)):
         inside = order[begins[p] : begins[p + 1]]
         variables = np.concatenate([inside, cliques.elimination_clique(inside[-1])[1:]])
-        chosen = members[owned[p] : owned[p + 1]]
-        lengths = both.start[chosen + 1] - both.start[chosen]
-        start = starts(lengths)
-        places = np.arange(start[-1]) + np.repeat(both.start[chosen] - start[:-1], lengths)
+        start, places = runs(both.start, members[owned[p] : owned[p + 1]])
         number[variables] = np.arange(variables.size)
         graph = _renumbered(scopes.sizes[variables], start, number[both.variables[places]])
         number[variables] = -1

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from jtree.errors import ModelError, brief, suggest
+from jtree.errors import check_choice
 from jtree.execute.options import as_generator
 from jtree.graphs import as_model
 from jtree.hmm import HMM
@@ -63,8 +63,7 @@ def explain(
     >>> next(step for step in explanation.steps if step.kind == "result").states
     {0: 0, 1: 0, 2: 1}
     """
-    if not isinstance(query, str) or query not in _GOALS:
-        raise ModelError(f"unknown query {brief(query)}: {suggest(query, _GOALS)}")
+    check_choice(query, _GOALS, "query")
     evidence = list(evidence) if isinstance(evidence, Iterator) else evidence
     given, hidden = (model, evidence), isinstance(model, HMM)
     model, evidence = (model.to_model(evidence), None) if hidden else (as_model(model), evidence)

@@ -5,6 +5,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Sequence
 
+from jtree.inference.display import in_columns
 from jtree.teach.notation import Sheet, Term
 
 
@@ -43,9 +44,7 @@ class Text:
         return "\n".join(_filled(point, "  - ") for point in points)
 
     def sheet(self, sheet: Sheet) -> str:
-        cells = [sheet.header, *sheet.rows]
-        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        rows = [str(sheet.name), *("  ".join(map(str.ljust, row, widths)) for row in cells)]
+        rows = [str(sheet.name), *in_columns([sheet.header, *sheet.rows])]
         return "\n".join(f"    {row}".rstrip() for row in rows)
 
 

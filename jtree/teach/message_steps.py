@@ -132,10 +132,8 @@ class Narrator:
         elif self.query == "map":
             symbol, text = "W", text + f"The greatest weight is {weight(log)}."
         else:
-            symbol, text = (
-                "Z",
-                text + f"The total weight is Z = {weight(log)}, and ln Z = {number(log)}.",
-            )
+            symbol = "Z"
+            text += f"The total weight is Z = {weight(log)}, and ln Z = {number(log)}."
         table, inputs = self._table(symbol, "", [], self.record.upward[root]), self._inputs(root)
         formula = self._reduced(self.outline.cliques[root], inputs)
         return self._at("total", f"At the root, C{root + 1}", text, root, table, formula, inputs)
@@ -188,15 +186,11 @@ class Narrator:
     def _result(self) -> Step:
         states = dict(enumerate(self.record.states))
         if self.query == "map":
-            title, text = (
-                "The best assignment",
-                "Each choice agrees with those before it, even under ties.",
-            )
+            title = "The best assignment"
+            text = "Each choice agrees with those before it, even under ties."
         else:
-            title, text = (
-                "The sample",
-                "The product of the conditionals is exactly the distribution.",
-            )
+            title = "The sample"
+            text = "The product of the conditionals is exactly the distribution."
         points = tuple(self.board.settings({v: state}) for v, state in states.items())
         marks = self.board.finished | self.sent | marked("variable", states, "involved")
         return self.board.step(
@@ -261,9 +255,8 @@ class Narrator:
             return self._table("λ", "", scope, logs.table(t))
         table = self._table("h" if self.min_sum else "f", str(t + 1), scope, logs.table(t))
         if logs.kinds[t] == CONDITIONAL:
-            table.name = Term(
-                "P", "", " | ".join(filter(None, map(listed, (scope[-1:], scope[:-1]))))
-            )
+            family = filter(None, [listed(scope[-1:]), listed(scope[:-1])])
+            table.name = Term("P", "", " | ".join(family))
         return table
 
     def _states(self, states: dict[int, int]) -> dict[Hashable, Hashable]:

@@ -139,3 +139,12 @@ def test_a_job_past_its_limits_is_refused_with_what_it_needs(limit):
     with pytest.raises(jtree.TooLargeError) as raised:
         jtree.infer(GRID, **limit).marginals()
     assert all(word in str(raised.value) for word in ["width", "memory", "work"])
+
+
+@pytest.mark.parametrize("side", [22, 23, 24])
+def test_slicing_a_lattice_costs_about_what_a_slit_from_its_edge_would(side):
+    """A slit of s sites leaves width side - s, so each slice sweeps side^2 sites at that width."""
+    width = 19
+    tree = jtree.JunctionTree(spin_glass(nx.grid_2d_graph(side, side)), memory=2.5 * 8 * 2**width)
+    cost = tree.cost("log_z")
+    assert cost.slices > 1 and cost.work <= 2 ** (side - width) * side**2 * 2 ** (width + 2)

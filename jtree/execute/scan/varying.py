@@ -41,12 +41,8 @@ def _condition(ring: Ring, messages: Floats, matrices: Floats, layout: Ints, out
         for j in range(n):
             total = ring.zero()
             for i in range(m):
-                x = ring.times(
-                    ring.load(messages, cell + i), ring.load(matrices, corner + i * n + j)
-                )
-                total = ring.plus(total, x)
+                x, y = ring.load(messages, cell + i), ring.load(matrices, corner + i * n + j)
+                total = ring.plus(total, ring.times(x, y))
             for i in range(m):
-                x = ring.times(
-                    ring.load(messages, cell + i), ring.load(matrices, corner + i * n + j)
-                )
-                out[corner + j * m + i] = ring.share(x, total)
+                x, y = ring.load(messages, cell + i), ring.load(matrices, corner + i * n + j)
+                out[corner + j * m + i] = ring.share(ring.times(x, y), total)

@@ -1,0 +1,152 @@
+"""Which states are left to each variable by evidence, barren conditionals and zeros."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from jtree.jit import helper, tight
+from jtree.loops import full, running_total
+from jtree.primitives import at
+from jtree.tables import CONDITIONAL, ENERGY, Flags, Ints, Scopes, Tables
+
+
+class Domains(NamedTuple):
+    """The states still possible: variable v has ``states[start[v]:start[v] + sizes[v]]``."""
+
+    sizes: Ints
+    start: Ints
+    states: Ints
+
+
+@helper
+def allowed(sizes: Ints, observed: Ints) -> Domains:
+    """The observed state of each variable, or else all of its states."""
+    start = running_total(sizes)
+    domains = Domains(full(len(sizes), 1), start, full(start[-1], 0))
+    for v in range(len(sizes)):
+        if observed[v] >= 0:
+            domains.states[start[v]] = observed[v]
+        else:
+            domains.sizes[v] = sizes[v]
+            for s in range(sizes[v]):
+                domains.states[start[v] + s] = s
+    return domains
+
+
+@helper
+def transposed(scopes: Scopes) -> Scopes:
+    """For each variable, the tables that span it. ``sizes`` counts them."""
+    counts = full(len(scopes.sizes), 0)
+    for v in scopes.variables:
+        counts[v] += 1
+    uses = Scopes(full(len(counts), 0), running_total(counts), full(len(scopes.variables), 0))
+    for t in range(len(scopes.start) - 1):
+        for i in range(scopes.start[t], scopes.start[t + 1]):
+            v = scopes.variables[i]
+            uses.variables[uses.start[v] + uses.sizes[v]] = t
+            uses.sizes[v] += 1
+    return uses
+
+
+@helper
+def drop_barren(
+    tables: Tables, uses: Scopes, observed: Ints, needed: Flags, domains: Domains, dropped: Ints
+) -> None:
+    """Flag as ``dropped`` each conditional whose child nothing needs, and then its ancestors'."""
+    scopes = tables.scopes
+    stack = full(len(observed) + len(scopes.variables), 0)
+    top = len(observed)
+    for v in range(top):
+        stack[v] = v
+    while top:
+        top -= 1
+        v = stack[top]
+        if uses.sizes[v] != 1 or needed[v] or observed[v] >= 0:
+            continue
+        i = uses.start[v]
+        while dropped[uses.variables[i]]:
+            i += 1
+        t = uses.variables[i]
+        if tables.kinds[t] == CONDITIONAL and scopes.variables[scopes.start[t + 1] - 1] == v:
+            dropped[t] = domains.sizes[v] = 1
+            for i in range(scopes.start[t], scopes.start[t + 1]):
+                uses.sizes[scopes.variables[i]] -= 1
+                stack[top] = scopes.variables[i]
+                top += 1
+
+
+@tight
+def positions(tables: Tables, t: int, domains: Domains, out: Ints, to: int) -> int:
+    """List from ``out[to]`` where table t's possible entries are in ``values``, and count them."""
+    scopes = tables.scopes
+    out[to] = tables.start[t]
+    count = stride = 1
+    for i in range(scopes.start[t + 1] - 1, scopes.start[t] - 1, -1):
+        v = scopes.variables[i]
+        for s in range(domains.sizes[v] - 1, -1, -1):
+            shift = stride * domains.states[domains.start[v] + s]
+            for j in range(to, to + count):
+                out[at(j + s * count)] = out[at(j)] + shift
+        count *= domains.sizes[v]
+        stride *= scopes.sizes[v]
+    return count
+
+
+@tight
+def _zero(tables: Tables, t: int) -> float:
+    return np.inf if tables.kinds[t] == ENERGY else 0.0
+
+
+@helper
+def propagate_zeros(
+    tables: Tables, uses: Scopes, domains: Domains, dropped: Ints, nonzero: Ints
+) -> bool:
+    """Keep only states that have a nonzero entry in every table. False if a table has none."""
+    scopes, count = tables.scopes, len(tables.kinds)
+    settled = full(count, 1)  # 0 while a table waits on the stack, 2 if it never needs a look
+    stack, top = full(count, 0), 0
+    for t in range(count - 1, -1, -1):
+        zero, zeros = _zero(tables, t), 0
+        for j in range(tables.start[t], tables.start[t + 1]):
+            zeros += tables.values[at(j)] == zero
+        settled[t] = 0 if zeros and not dropped[t] else 2
+        if not settled[t]:
+            stack[top] = t
+            top += 1
+    while top:
+        top -= 1
+        t = stack[top]
+        entries, zero = positions(tables, t, domains, nonzero, 0), _zero(tables, t)
+        for j in range(entries):
+            nonzero[j] = tables.values[at(nonzero[j])] != zero
+        for i in range(scopes.start[t], scopes.start[t + 1]):
+            v = scopes.variables[i]
+            before = domains.sizes[v]
+            entries //= before
+            _keep_supported(domains, v, nonzero, entries)
+            if domains.sizes[v] == 0:
+                return False
+            if domains.sizes[v] < before:
+                for j in range(uses.start[v], uses.start[v + 1]):
+                    if settled[uses.variables[j]] == 1:
+                        settled[uses.variables[j]] = 0
+                        stack[top] = uses.variables[j]
+                        top += 1
+        settled[t] = 1
+    return True
+
+
+@tight
+def _keep_supported(domains: Domains, v: int, nonzero: Ints, width: int) -> None:
+    """Keep v's states whose row of ``nonzero`` has a 1, and merge all rows into the first."""
+    first, kept = domains.start[v], 0
+    for s in range(domains.sizes[v]):
+        supported = 0
+        for j in range(width):
+            entry = nonzero[at(s * width + j)]
+            supported |= entry
+            nonzero[at(j)] |= entry
+        if supported:
+            domains.states[first + kept] = domains.states[first + s]
+            kept += 1
+    domains.sizes[v] = kept
