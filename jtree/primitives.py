@@ -77,10 +77,10 @@ def rounded(x: Any) -> Any:
 
 def exponent_of(x: Any) -> Any:
     """The e for which 2^e <= x < 2^(e + 1), or -1023 for zero and subnormals."""
-    return (np.float64(x).view(np.int64) >> 52) - EXPONENT_BIAS
+    return (np.asarray(x, float).view(np.int64) >> 52) - EXPONENT_BIAS
 
 
 def power_of_two(e: Any) -> Any:
     """2^e for a whole float up to 1023, built from its bits. Below -1022, or NaN, is 0."""
-    biased = np.float64(select(e > -EXPONENT_BIAS, e, -EXPONENT_BIAS) + (UNITS + EXPONENT_BIAS))
-    return np.int64(biased.view(np.int64) << 52).view(np.float64)
+    biased = np.fmax(e, -EXPONENT_BIAS) + (UNITS + EXPONENT_BIAS)
+    return (biased.view(np.int64) << 52).view(np.float64)
