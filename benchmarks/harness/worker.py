@@ -23,7 +23,8 @@ def measure(case: Case, contender: str, timeout: float) -> tuple[Result, Any]:
     if ours:
         from jtree import jit
 
-        jit._interpreted_work = math.inf  # time compiled kernels, as a long-lived process has
+        # Time compiled kernels, as a long-lived process has.
+        jit._interpreted_work, jit._WORTH_COMPILING_AT_ONCE = math.inf, 0
     signal.setitimer(signal.ITIMER_REAL, PREPARE_SECONDS)
     run = case.contenders[contender]()
     prepared_peak, prepared = _memory("VmHWM"), _memory("VmRSS")

@@ -10,7 +10,7 @@ import numpy as np
 
 from jtree.execute.axes import BUFFERS, Space
 from jtree.execute.buffers import INNER
-from jtree.execute.contract import CLEAR, WHOLE, contract
+from jtree.execute.contract import CLEAR, TINY, WHOLE, contract
 from jtree.execute.nest import TILE
 from jtree.execute.scaling import WHERE, guard_step, open_book
 from jtree.execute.threads import in_waves, touch
@@ -58,7 +58,7 @@ class Host(Backend):
         self.threads = threads if large else 1
         room = max(TILE, plan.longest, min(plan.longest**2, 16 * TILE))
         room = _whole_lines(min(room, WIDTH * int(plan.largest)))
-        listed = min(INNER * max(plan.longest, 16), room)
+        listed = min(max(INNER * plan.longest, TINY), room)
         first = _whole_lines(plan.size)
         self.partials = first + self.threads * BUFFERS * room
         self.spaces = [

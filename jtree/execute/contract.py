@@ -33,7 +33,7 @@ NEXT, END, COUNT, PARTIALS, PITCH = range(5)
 WHOLE = np.array([[0, 1, 1, 0, 0]])  # the queues of a step that is one block
 CLEAR = -1  # the block that must go first where several share an output
 
-_TINY = 256
+TINY = 1024  # products
 
 
 @tight_kernel
@@ -60,7 +60,7 @@ def contract(
         if guarded and not guard(arena, steps, book, t, True):
             return False
         count = list_axes(steps, t, space.axes)
-        if steps.work[t] <= _TINY:
+        if steps.work[t] <= TINY and steps.start[t + 1] - steps.start[t] <= 2:
             _contract_tiny(ring, arena, steps, book, space, t, count)
             continue
         nest = arrange(steps, t, space.axes, count, space.room, shared)
@@ -87,18 +87,17 @@ def contract(
 def _contract_tiny(
     ring: Ring, arena: Floats, steps: Steps, book: Ints, space: Space, t: int, count: int
 ) -> None:
-    """Do a step of at most ``_TINY`` products, for which arranging loops would cost more."""
-    axes, offsets, base = space.axes, space.terms, space.base
-    operands = steps.start[t + 1] - steps.start[t] + 1
-    for k in range(operands):
-        base[k] = book[operand(steps, t, k), WHERE]
+    """Do a step of one or two inputs product by product, where arranging would cost more."""
+    axes, offsets, paired = space.axes, space.terms, steps.start[t + 1] - steps.start[t] == 2
+    for k in range(2 + paired):
         list_offsets(axes, 0, count, k, offsets)
-    to = base[0]
+    to, x = book[t, WHERE], book[steps.inputs[steps.start[t]], WHERE]
+    y = book[steps.inputs[steps.start[t + 1] - 1], WHERE]
     _clear(ring, arena, to, int(steps.entries[t]))
     for i in range(extent(axes, 0, count)):
-        product = ring.load(arena, base[1] + offsets[1, at(i)])
-        for k in range(2, operands):
-            product = ring.times(product, ring.load(arena, base[at(k)] + offsets[at(k), at(i)]))
+        product = ring.load(arena, x + offsets[1, at(i)])
+        if paired:
+            product = ring.times(product, ring.load(arena, y + offsets[2, at(i)]))
         add_to(ring, arena, to + offsets[0, at(i)], product, False)
 
 

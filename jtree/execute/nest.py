@@ -22,7 +22,7 @@ TILE = 8704  # entries in lanes times terms, unless single axes are longer
 _LANES, _TERMS, _ROWS = 256, 256, 8
 UNCACHED = 2.0**17  # entries
 _STREAMED = 2.0**21
-_WORTH_CHOOSING = 1500.0  # nanoseconds that a step must take for another candidate to be tried
+_WORTH_CHOOSING = 1200.0  # nanoseconds that a step must take for each further candidate
 _KIND = _KEY = COUNTER  # that column is free until the odometer is set
 _ANY = 0
 _GATHER_COST = 64.0  # relative to reading a contiguous vector again
@@ -51,18 +51,20 @@ def arrange(steps: Steps, t: int, axes: Ints, count: int, room: int, kept_last: 
         for k in range(operands):
             axes[a, _KIND] |= (axes[a, STRIDE + k] > 0) << min(k, 4)
         kinds |= 1 << axes[a, _KIND]
-    best, least = (_ANY, -1), math.inf
+    best, least, cost, nest = (_ANY, -1), math.inf, math.inf, Nest(0, 0, 0, 1)
     for trial in range(-operands, 32):
         k = trial + operands if trial < 0 else -1
         inner = _innermost(axes, 0, count, k, k + 1, _ANY, False) if trial < 0 else -1
         if inner >= 0 or (trial >= 0 and kinds >> trial & 1):
             kind = trial if inner < 0 else axes[inner, _KIND]
-            cost = _nanoseconds(steps, t, axes, _nest(steps, t, axes, count, room, kind, k))
+            nest = _nest(steps, t, axes, count, room, kind, k)
+            cost = _nanoseconds(steps, t, axes, nest)
             if cost < least:
                 best, least = (kind, k), cost
-            if least < _WORTH_CHOOSING:
+            if least < _WORTH_CHOOSING * (min(trial, 0) + operands + 1):
                 break
-    nest = _nest(steps, t, axes, count, room, best[0], best[1])
+    if cost > least:
+        nest = _nest(steps, t, axes, count, room, best[0], best[1])
     _sort_outer(steps, t, axes, nest, count, kept_last)
     return nest
 

@@ -29,7 +29,7 @@ class Distributed(NamedTuple):
     outside
         For each collect table, its outside if that was needed, or else ``NONE``.
     born
-        For each collect table, the first distribute table that reversing its step makes.
+        For each collect table, how many distribute tables come before its step is reversed.
     """
 
     steps: Steps
@@ -39,9 +39,8 @@ class Distributed(NamedTuple):
 
     def scheduled(self, outputs: Ints, room: float) -> Plan:
         """Both passes, in ``room`` entries."""
-        count = len(self.born)
-        back = np.arange(count, len(self.steps.work))
-        return schedule(self.steps, outputs, room, back, self.born - count)
+        back = np.arange(len(self.born), len(self.steps.work))
+        return schedule(self.steps, outputs, room, back, self.born)
 
 
 def distribute(collected: Steps, wanted: Flags, batch: int, factors: bool) -> Distributed:
@@ -84,7 +83,7 @@ def _distribute(
     marks, chosen = full(variables, 0), full(count + variables + 2, 0)
     new = count
     for t in range(count - 1, collected.leaves - 1, -1):
-        born[t] = new
+        born[t] = new - count
         for i in range(steps.start[t], steps.start[t + 1]):
             child = steps.inputs[i]
             if not needed[child]:

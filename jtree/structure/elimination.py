@@ -25,15 +25,16 @@ class EliminationTree(NamedTuple):
     within: Ints  # a child whose clique holds this one, or -1 if this one is maximal
 
 
-def bits_of(sizes: Ints) -> Ints:
-    """Log2 of each size, in units of 1 / BIT."""
-    return (np.log2(sizes) * BIT + 0.5).astype(np.int64)
+@tight
+def bits_of(size: int) -> int:
+    """Log2 of a size, in units of 1 / BIT."""
+    return int(np.log2(size) * BIT + 0.5)
 
 
 def elimination_tree(scopes: Scopes, order: Ints) -> EliminationTree:
     """The elimination tree of an order."""
     work = 3 * (order.size + scopes.variables.size)
-    rows = _tree(bits_of(scopes.sizes), scopes.start, scopes.variables, order, work=work)
+    rows = _tree(*scopes, order, work=work)
     return EliminationTree(rows[0], rows[1], rows[2], rows[3])
 
 
@@ -82,17 +83,18 @@ def thread_scopes(
 
 
 @kernel
-def _tree(own_bits: Ints, start: Ints, variables: Ints, order: Ints) -> Ints:
+def _tree(sizes: Ints, start: Ints, variables: Ints, order: Ints) -> Ints:
     n = order.size
     rows = np.zeros((4, n), np.int64)
     parent, members, bits, within = rows[0], rows[1], rows[2], rows[3]
-    spare = np.zeros((6, n), np.int64)
+    spare = np.zeros((7, n), np.int64)
     rank, head, link, span, postorder = spare[0], spare[1], spare[2], spare[3], spare[4]
-    places = np.zeros((2, variables.size), np.int64)
+    own_bits, places = spare[6], np.zeros((2, variables.size), np.int64)
     following, first = places[0], places[1]
     for step in range(n):
         v = order[step]
         rank[v], link[v], parent[v], within[v] = step, v, -1, -1
+        own_bits[v] = bits_of(sizes[v])
     thread_scopes(start, variables, rank, head, following, first)
 
     for v in order:

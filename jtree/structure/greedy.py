@@ -65,7 +65,6 @@ def eliminate(scopes: Scopes, kept: Ints, bound: float, seed: int = 0) -> Elimin
     pool = np.empty(16 * places, np.int64)
     edges = np.zeros(1 << (2 * places + 256).bit_length(), np.int64)
     tally, scores = np.zeros(TALLIES, np.int64), np.zeros(n + 1)
-    node[:, OWN_BITS] = bits_of(scopes.sizes)
     run = min(20 * (n + places), _LONGEST_RUN)
     while status := _advance(
         *scopes, kept, node, pool, edges, lists, scores, tally, bound, seed, run, work=run
@@ -122,6 +121,7 @@ def _advance(
     n, order, stale, tournament = sizes.size, lists[0], lists[1], lists[2]
     if tally[WORK] == 0:
         for v in range(n):
+            node[v, OWN_BITS] = bits_of(sizes[v])
             node[v, WEIGHT] = 1 + node[v, OWN_BITS] * 16 // BIT
             touch(node, stale, tally, v)
         for v in kept:

@@ -43,7 +43,7 @@ def find_order(
     finished = greedy.order.size == wanted
     unsettled = wanted - greedy.safe
     if finished and (unsettled == 0 or greedy.entries * rate < _SHORTEST + 400 * unsettled):
-        return np.concatenate([greedy.order, last])
+        return np.concatenate([greedy.order, last]) if last.size else greedy.order
 
     waiting = np.ones(scopes.sizes.size, bool)
     waiting[greedy.order] = waiting[last] = False
