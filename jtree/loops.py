@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from jtree.jit import helper
-from jtree.tables import Ints
+from jtree.jit import helper, inlined
+from jtree.primitives import at
+from jtree.tables import Floats, Ints
 
 
 @helper
@@ -22,3 +23,20 @@ def running_total(counts: Ints) -> Ints:
     for i in range(len(counts)):
         start[i + 1] = start[i] + counts[i]
     return start
+
+
+@inlined
+def pick(sums: Floats, first: int, length: int, uniform: float) -> int:
+    """Which of ``length`` running sums from ``first`` on is the first to pass a share of the last.
+
+    Long stretches are halved, and short ones counted: a search mispredicts most of its branches.
+    """
+    goal, low = uniform * sums[at(first + length - 1)], first
+    while length > 32:
+        half = length // 2
+        low += half * (sums[at(low + half - 1)] <= goal)
+        length -= half
+    passed = 0
+    for j in range(low, low + length - 1):
+        passed += sums[at(j)] <= goal
+    return low - first + passed

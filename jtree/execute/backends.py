@@ -84,8 +84,8 @@ class Host(Backend):
     def trace_back(self, sequence: Ints, states: Draws, rng: Any, work: float) -> bool:
         """Trace back through some steps. False if plain floats cannot hold them."""
         tables = self.ring, self.arena, self.steps, self.book, self.spaces[0]
-        row = np.empty((self.ring.planes, self.plan.row))
-        return trace_back(*tables, sequence, self.guarded, row, states, rng, work=work)
+        rows = np.empty((self.ring.planes, max(self.plan.row, states.shape[1])))
+        return trace_back(*tables, sequence, self.guarded, rows, states, rng, work=work)
 
     def fetch(self, tables: Ints) -> tuple[Floats, Ints]:
         """An arena in main memory that holds these tables, and its book."""

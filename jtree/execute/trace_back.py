@@ -22,6 +22,7 @@ from jtree.execute.axes import (
 )
 from jtree.execute.scaling import WHERE, guard
 from jtree.jit import inlined, kernel, tight, tight_kernel
+from jtree.loops import pick
 from jtree.plan.steps import Steps
 from jtree.primitives import at
 from jtree.semirings import Max, Ring
@@ -39,51 +40,61 @@ def trace_back(
     space: Space,
     sequence: Ints,
     guarded: bool,
-    row: Floats,
+    rows: Floats,
     states: Draws,
     rng: Any,
 ) -> bool:
     """Trace back through each ~t of ``sequence``. With no ``rng``, take the first of any share.
 
-    Draws are grouped by the message's entry, so a row is formed once for all that share it.
-    Returns False if plain floats cannot hold a row.
+    A row is formed once for all draws that share the message's entry. If ``rows`` cannot keep every
+    row, the draws go in groups. Returns False if plain floats cannot hold a row.
     """
     axes, draws = space.axes, states.shape[1]
-    keys, following = np.empty(draws, np.int64), np.empty(draws, np.int64)
-    first, points = np.empty(2 * draws + 1, np.int64), np.empty(draws)
+    keys, turns, points = np.empty(draws, np.int64), np.empty(draws, np.int64), np.empty(draws)
+    formed, following = np.empty(2 * draws + 1, np.int64), np.empty(draws, np.int64)
     for step in sequence:
         t = ~step
         if guarded and not guard(arena, steps, book, t, False):
             return False
         summed, count = _summed_first(steps, t, axes)
-        length, buckets = extent(axes, 0, summed), int(min(steps.entries[t], len(first)))
-        for i in range(buckets):
-            first[i] = -1
+        length, keeps_all = extent(axes, 0, summed), steps.work[t] <= draws
         for d in range(draws):
-            keys[d], points[d] = 0, 0.0 if rng is None else rng.random()
+            keys[d], turns[d], points[d] = 0, d, 0.0 if rng is None else rng.random()
         for a in range(summed, count):
             v, stride = axes[a, VARIABLE], axes[a, STRIDE]
             for d in range(draws):
                 keys[d] += states[at(v), at(d)] * stride
-        for d in range(draws):
-            bucket = at(keys[d] if keys[d] < buckets else keys[d] % buckets)
-            following[d], first[bucket] = first[bucket], d
-        for bucket in range(buckets):
-            d, key = first[bucket], -1
-            while d >= 0:
-                if keys[at(d)] != key:
-                    key = keys[at(d)]
-                    total = _form_row(
-                        ring, arena, steps, book, space, t, summed, count, states, d, row
-                    )
-                    below = 0.0
-                    for j in range(length):
-                        below += ring.share(ring.load(row, j), total)
-                        row[0, at(j)] = below
-                point = points[at(d)] * row[0, at(length - 1)]
-                _assign(axes, summed, _first_above(row, length, point), states, d)
-                d = following[at(d)]
+        if not keeps_all:
+            _group(keys, formed[: int(min(steps.entries[t], len(formed)))], following, turns)
+        for slot in range(int(steps.entries[t]) if keeps_all else 1):
+            formed[slot] = -1
+        for d in turns:
+            slot = keys[at(d)] * keeps_all
+            first = slot * length
+            if formed[at(slot)] != keys[at(d)]:
+                formed[at(slot)], below = keys[at(d)], 0.0
+                total = _form_row(
+                    ring, arena, steps, book, space, t, summed, count, states, d, rows, first
+                )
+                for j in range(first, first + length):
+                    below += ring.share(ring.load(rows, j), total)
+                    rows[0, at(j)] = below
+            _assign(axes, summed, pick(rows[0], first, length, points[at(d)]), states, d)
     return True
+
+
+@tight
+def _group(keys: Ints, buckets: Ints, following: Ints, turns: Ints) -> None:
+    """List the draws in ``turns`` so that equal keys come together, as far as buckets allow."""
+    for i in range(len(buckets)):
+        buckets[i] = -1
+    for d, key in enumerate(keys):
+        bucket = at(key if key < len(buckets) else key % len(buckets))
+        following[d], buckets[bucket] = buckets[bucket], d
+    done = 0
+    for d in buckets:
+        while d >= 0:
+            turns[done], done, d = d, done + 1, following[at(d)]
 
 
 @tight_kernel
@@ -106,7 +117,7 @@ def branch(
     for i in range(len(sequence)):
         t = ~sequence[i]
         summed, count = _summed_first(steps, t, space.axes)
-        best = _form_row(Max(1), arena, steps, book, space, t, summed, count, states, 0, row)
+        best = _form_row(Max(1), arena, steps, book, space, t, summed, count, states, 0, row, 0)
         if i or choice < 0:
             choice = 0
             while row[0, choice] != best:
@@ -143,8 +154,9 @@ def _form_row(
     states: Draws,
     draw: int,
     row: Floats,
+    first: int,
 ) -> Any:
-    """Fill ``row`` with the product at each combination of the summed axes, and return its sum."""
+    """Write the product at each combination of the summed axes from ``first``. Return the sum."""
     axes, base, operands = space.axes, space.base, steps.start[t + 1] - steps.start[t] + 1
     for k in range(operands):
         base[k] = book[operand(steps, t, k), WHERE]
@@ -155,21 +167,10 @@ def _form_row(
         product = ring.load(arena, base[1])
         for k in range(2, operands):
             product = ring.times(product, ring.load(arena, base[k]))
-        ring.store(row, j, product)
+        ring.store(row, first + j, product)
         total = ring.plus(total, product)
         advance(axes, 0, summed, base, operands)
     return total
-
-
-@inlined
-def _first_above(row: Floats, length: int, point: float) -> int:
-    """Binary search, with no branch for random points to mispredict."""
-    low = 0
-    while length > 1:
-        half = length // 2
-        low += half * (row[0, at(low + half - 1)] <= point)
-        length -= half
-    return low
 
 
 @inlined

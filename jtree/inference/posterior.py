@@ -141,7 +141,7 @@ class Posterior:
     def sample(self, n: int, rng: Any = None) -> Samples:
         """Draw n independent exact samples. ``rng`` is a seed or a NumPy Generator."""
         n = whole_number(n, "n", 0)
-        check_room((4 * len(self._labels.names) + 32) * n, "so many samples", self._job.options)
+        check_room((4 * len(self._labels.names) + 64) * n, "so many samples", self._job.options)
         seed = int(as_generator(rng).integers(2**63))
         kinds, values = self._job.tables.kinds, self._job.tables.values
         if ENERGY in kinds and np.isfinite(values[np.abs(values) > 1e12]).any():

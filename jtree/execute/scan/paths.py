@@ -17,7 +17,8 @@ from jtree.execute.scan.sweep import (
 )
 from jtree.execute.scan.trellis import SPAN, STRETCH, Part, Trellis, solve
 from jtree.execute.threads import in_waves
-from jtree.jit import Kernel, tight, tight_kernel
+from jtree.jit import Kernel, tight_kernel
+from jtree.loops import pick
 from jtree.primitives import at
 from jtree.semirings import Ring
 from jtree.tables import Floats, Ints
@@ -150,23 +151,11 @@ def _sample_back(
                 for i in range(n):
                     running += ring.as_float(ring.times(ring.load(weights, i), share))
                     cumulative[state, i] = running
-            paths[t, p] = _draw(cumulative, state, uniforms[t - first, p])
+            paths[t, p] = pick(cumulative[state], 0, n, uniforms[t - first, p])
 
 
 @tight_kernel
 def draw_each(cumulative: Floats, rows: Ints, uniforms: Floats, out: Ints) -> None:
     """Draw out[t] from row rows[t] of running sums, in order: ``rows`` may lag ``out`` by one."""
     for t in range(len(out)):
-        out[t] = _draw(cumulative, rows[t], uniforms[t])
-
-
-@tight
-def _draw(cumulative: Floats, row: int, uniform: float) -> int:
-    """The first entry of a row of running sums that passes that share of the last."""
-    low, count = 0, cumulative.shape[1]
-    goal = uniform * cumulative[row, count - 1]
-    while count > 1:
-        half = count // 2
-        low += half * int(cumulative[at(row), at(low + half - 1)] <= goal)
-        count -= half
-    return low
+        out[t] = pick(cumulative[rows[t]], 0, cumulative.shape[1], uniforms[t])
