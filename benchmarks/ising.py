@@ -105,7 +105,7 @@ def cases():
             yield Case(f"glass {side}x{side}/{query}", contenders, timeout=120, quick=side == 6)
     for side in LARGEST_SIZES:
         yield Case(f"order/{side}x{side}", {"jtree": partial(ordering, side)}, quick=side == 16)
-    lattices = [(12, "open"), (12, "cylinder"), (8, "periodic"), (10, "periodic"), (16, "open")]
+    lattices = [(12, "open"), (12, "cylinder"), (8, "periodic"), (12, "periodic"), (16, "open")]
     for (side, boundary), field in product(lattices, (0, 0.1)):
         contenders = {
             "jtree": partial(curves, side, boundary, field),

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import time
 from functools import partial
 
 import networkx as nx
@@ -76,17 +77,27 @@ def with_goatd(file):
 def marginals(load, name, effort):
     model, evidence, _ = load(data(), name)
 
-    def run():
-        posterior = jtree.infer(model, evidence, effort=effort)
-        posterior.marginals()
-        return posterior.log_z
+    def query(effort):
+        start = time.perf_counter()
+        tables = jtree.infer(model, evidence, effort=effort).marginals()
+        return Measured(
+            np.asarray(tables[model.variables[-1]]), seconds=time.perf_counter() - start
+        )
 
+    def run():
+        """The best of several queries, or just one where the search takes seconds."""
+        runs = [query(effort)]
+        while len(runs) < 50 and len(runs) * runs[-1].seconds < 0.5:
+            runs.append(query(effort))
+        return min(runs, key=lambda run: run.seconds)
+
+    query("auto")
     return run
 
 
 def effort_case(load, name):
     contenders = {who: partial(marginals, load, name, effort) for who, effort in EFFORTS.items()}
-    return Case(f"effort/{name}", contenders, timeout=60, quick=name == "alarm")
+    return Case(f"effort/{name}", contenders, timeout=60, once=True, quick=name == "alarm")
 
 
 def search_case(name, load, source, effort, **peers):

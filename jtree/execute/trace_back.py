@@ -66,9 +66,10 @@ def trace_back(
                 keys[d] += states[at(v), at(d)] * stride
         if not keeps_all:
             _group(keys, formed[: int(min(steps.entries[t], len(formed)))], following, turns)
-        for slot in range(int(steps.entries[t]) if keeps_all else 1):
-            formed[slot] = -1
-        for d in turns:
+        for key in range(int(steps.entries[t]) if keeps_all else 1):
+            formed[key] = -1
+        for turn in range(draws):
+            d = int(turns[turn])
             slot = keys[at(d)] * keeps_all
             first = slot * length
             if formed[at(slot)] != keys[at(d)]:
