@@ -35,8 +35,9 @@ def to_float(mantissa: Any, exponent: Any) -> Any:
 @inlined
 def aligned(x: Any, y: Any) -> tuple[Any, Any, Any]:
     """The mantissas of two wide numbers over their larger exponent, and that exponent."""
-    first = x[1] > y[1]
-    top, scale = select(first, x[1], y[1]), power_of_two(-abs(x[1] - y[1]))
+    gap = x[1] - y[1]
+    first, scale = gap > 0.0, power_of_two(-abs(gap))
+    top = select(first, x[1], y[1])
     return select(first, x[0], x[0] * scale), select(first, y[0] * scale, y[0]), top
 
 

@@ -21,6 +21,7 @@ from jtree.semirings import Ring, Sum, accumulate, fold
 from jtree.tables import Floats, Ints
 
 LARGE_STEP = 2.0**21  # products from which a step is split into blocks
+_WORTH_THREADS = 1e8  # products in a plan
 _ROUND = 2.0**28  # products between returns to Python
 _PARTIALS = 2**17  # entries for the blocks' own copies of a small output
 
@@ -55,7 +56,7 @@ class Host(Backend):
     def __init__(self, ring: Ring, plan: Plan, leaves: Any, threads: int) -> None:
         super().__init__(ring, plan)
         large = plan.largest >= LARGE_STEP
-        self.threads = threads if large else 1
+        self.threads = threads if large and plan.work >= _WORTH_THREADS else 1
         room = max(TILE, plan.longest, min(plan.longest**2, 16 * TILE))
         room = _whole_lines(min(room, WIDTH * int(plan.largest)))
         listed = min(max(INNER * plan.longest, TINY), room)

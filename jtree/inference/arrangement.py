@@ -1,6 +1,5 @@
 """Choose the order, the slices and the plan that answer a question within the limits."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,8 @@ from jtree.structure import improve_order, measure
 from jtree.tables import Ints, Scopes
 
 _WORTH_A_SEARCH = 1e8  # products
+# Slicing prompts dozens of searches. Each gets nanoseconds for each product, up to a limit.
+_SEARCH_SHARE, _LONGEST = 0.0005, 0.1e9
 
 
 def arrange(question: Question, job: Job, pruned: Pruned) -> tuple[Slicing, float]:
@@ -38,24 +39,27 @@ def arrange(question: Question, job: Job, pruned: Pruned) -> tuple[Slicing, floa
     def better(scopes: Scopes, order: Ints, runs: int, search: Any) -> tuple[Ints, Plan | None]:
         """Plan along an order that was found for other scopes, or ``search`` if that pays."""
         plan = plan_for(scopes, order)
-        costly = plan is None or runs * plan.work > min(_WORTH_A_SEARCH, options.max_work)
+        work = runs * plan.work if plan else np.inf
+        costly = work > min(_WORTH_A_SEARCH, options.max_work) or plan is None
         if costly and job.effort and (kept or _differ(job.tables.scopes, scopes)):
-            other = search()
+            other = search(work)
             rival = plan_for(scopes, other)
             if rival and (plan is None or rival.work * rival.peak < plan.work * plan.peak):
                 return other, rival
         return order, plan
 
     def planner(scopes: Scopes, order: Ints, runs: int) -> tuple[Ints, Plan | None]:
-        search = partial(improve_order, scopes, order, len(kept), runs)
+        def search(work: float) -> Ints:
+            return improve_order(scopes, order, len(kept), min(_SEARCH_SHARE * work, _LONGEST))
+
         return better(scopes, order, runs, search)
 
     if job.order is None:
         order = job.search(scopes, kept)
         plan = plan_for(scopes, order)
     else:
-        search = partial(job.search, scopes, kept)
-        order, plan = better(scopes, ending_with(job.order, kept), 1, search)
+        order = ending_with(job.order, kept)
+        order, plan = better(scopes, order, 1, lambda _: job.search(scopes, kept))
     limit = memory or np.inf
     whole = plan and Slicing((), 1, scopes, order, plan)
     slicing = whole and slice_to_fit(whole, planner, limit / entry, options.max_work)

@@ -47,27 +47,28 @@ def slice_to_fit(whole: Slicing, planner: Planner, room: float, max_work: float)
         order, plan = planner(scopes, order, slices)
         return plan and Slicing(variables, slices, scopes, order, plan)
 
-    def descend(trial: Slicing | None, most: float) -> Slicing | None:
-        best = None
-        while trial and trial.work <= most and trial.slices <= MOST_SLICES:
+    def descend(trial: Slicing | None, best: Slicing | None) -> Slicing | None:
+        """Fix more variables while that could beat ``best``, if it spared all recomputing."""
+        while trial and trial.slices <= MOST_SLICES:
+            once = trial.slices * trial.plan.steps.work.sum()
+            least = once + _SLICE_COST * trial.slices
+            if once > _RESCUED * max_work or (best and least >= _time(best)):
+                break
             if trial.plan.peak <= room:
-                if best is not None and _time(trial) >= _time(best):
+                best = best if best and _time(best) <= _time(trial) else trial
+                if _time(trial) <= 1.25 * least:
                     break
-                best, work = trial, trial.plan.work
-                if work < _SLICE_COST or work <= 1.25 * trial.plan.steps.work.sum():
-                    break  # little is recomputed
             variable = _most_costly(trial.plan)
             trial = None if variable is None else fixing((*trial.variables, variable), trial.order)
         return best
 
-    best = descend(whole, _RESCUED * max_work) if whole.work <= max_work else None
-    if best is None:
-        return None
-    for freed in best.variables if best.work > _WORTH_EXCHANGING else ():
-        others = tuple(v for v in best.variables if v != freed)
-        rival = descend(fixing(others, best.order), best.work)
-        best = rival if rival and _time(rival) < _time(best) else best
-    return best if best.work <= max_work else None
+    if whole.plan.peak <= room and whole.work <= min(_SLICE_COST, max_work):
+        return whole
+    best = descend(whole, None) if whole.plan.steps.work.sum() <= max_work else None
+    for freed in best.variables if best and best.work > _WORTH_EXCHANGING else ():
+        assert best
+        best = descend(fixing(tuple(v for v in best.variables if v != freed), best.order), best)
+    return best if best and best.work <= max_work else None
 
 
 def observe_slice(observed: Ints, states: dict[int, Ints], index: int) -> Ints:

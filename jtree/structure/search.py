@@ -20,7 +20,7 @@ from jtree.tables import Floats, Ints, Scopes
 
 _SEARCH_PER_ENTRY = 0.125  # nanoseconds: a quarter of what one pass of inference takes
 _SHORTEST = 150e3  # nanoseconds: no search gets anywhere in less
-_LONGEST = {"fast": 0.0, "brief": 0.1e9, "auto": 1.5e9, "best": 7e9}
+_LONGEST = {"fast": 0.0, "auto": 1.5e9, "best": 7e9}
 _DOUBTFUL = 1e15  # entries, from which search goes on only while it gains
 _HOPELESS = 1e24  # entries, from which no search gets back to what can be run
 _MANY = 2_000  # variables, from which it pays to look for a forest first
@@ -48,11 +48,11 @@ def find_order(
     waiting = np.ones(scopes.sizes.size, bool)
     waiting[greedy.order] = waiting[last] = False
     core = np.concatenate([greedy.order[greedy.safe :], np.flatnonzero(waiting), last])
-    search = _Search(induced(scopes, core), unsettled, effort, rate)
+    search = _Search(induced(scopes, core), unsettled, rate, _LONGEST[effort], effort != "best")
     return np.concatenate([greedy.order[: greedy.safe], core[search.run(search.sweep())]])
 
 
-def improve_order(scopes: Scopes, order: Ints, kept: int, passes: float) -> Ints:
+def improve_order(scopes: Scopes, order: Ints, kept: int, nanoseconds: float) -> Ints:
     """Search on from an order that was found for nearly the same scopes. Its last ``kept`` stay.
 
     Variables of one state go just before those, where they may safely get their states back.
@@ -64,9 +64,7 @@ def improve_order(scopes: Scopes, order: Ints, kept: int, passes: float) -> Ints
     core = np.concatenate([free[~np.isin(free, np.append(safe, last))], last])
     if len(core) == len(last):
         return np.concatenate([safe, last])
-    search = _Search(
-        induced(scopes, core), len(core) - len(last), "brief", _SEARCH_PER_ENTRY * passes
-    )
+    search = _Search(induced(scopes, core), len(core) - len(last), math.inf, nanoseconds, True)
     return np.concatenate([safe, core[search.run([])]])
 
 
@@ -85,15 +83,19 @@ def _handicap(growth: Floats) -> Floats:
 
 
 class _Search:
-    """The best order so far of each component. Variables from ``free`` on stay where they are."""
+    """The best order so far of each component. Variables from ``free`` on stay where they are.
 
-    def __init__(self, scopes: Scopes, free: int, effort: str, rate: float) -> None:
+    It spends at most ``rate`` nanoseconds for each entry, and ``longest`` in all. If ``wary``, it
+    weighs the largest clique too, and gives up early on a graph that is far too wide.
+    """
+
+    def __init__(self, scopes: Scopes, free: int, rate: float, longest: float, wary: bool) -> None:
         n = scopes.sizes.size
         self.scopes, self.free, self.rate = scopes, free, rate
         self.kept = np.arange(free, n)
         self.sweeper = Sweeper(scopes)
-        self.longest = min(_LONGEST[effort], 4e3 * free**3)
-        self.wary = effort != "best"
+        self.longest = min(longest, 4e3 * free**3)
+        self.wary = wary
         self.per_offer = _scoring_time(scopes)
         self.spent = self.gained_at = 0.0
         self.stuck = False  # annealing that ever gains nearly always does so at once

@@ -74,6 +74,7 @@ def test_a_step_of_any_shape_is_the_sum_of_its_products(ring, compiled):
 
 def test_blocks_on_any_number_of_threads_give_the_same_bits(compiled, monkeypatch):
     monkeypatch.setattr(backends, "LARGE_STEP", 2.0**12)
+    monkeypatch.setattr(backends, "_WORTH_THREADS", 0)
     monkeypatch.setattr("jtree.execute.driver.LARGE_STEP", 2.0**12)
     for seed in range(200):
         sizes, scopes = random_step(seed, 1e5)

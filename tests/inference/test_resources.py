@@ -70,7 +70,7 @@ def test_the_thread_count_changes_no_bit_of_a_sliced_job(sliced):
 
 
 def test_the_thread_count_changes_no_bit_of_large_steps():
-    model = spin_glass(nx.grid_2d_graph(18, 18))
+    model = spin_glass(nx.grid_2d_graph(20, 20))
     one, three = (jtree.infer(model, threads=n, memory="1GB") for n in (1, 3))
     assert one.log_z == three.log_z
     assert np.array_equal(one.marginals()[9, 9], three.marginals()[9, 9])
