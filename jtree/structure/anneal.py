@@ -20,7 +20,9 @@ def anneal(scopes: Scopes, free: int, nanoseconds: float, seed: int) -> Ints:
     tree = decompose(scopes, free)
     nodes, words = tree.cuts.shape
     runs = int(nanoseconds // _LONGEST_RUN) + 1
-    sweeps = int(nanoseconds / runs / (nodes * (9 + words))) + 1
+    # Where few nodes share many variables, each move has many of them to multiply.
+    crowding = int(np.bitwise_count(tree.cuts).sum()) * free / nodes**2
+    sweeps = int(nanoseconds / runs / (nodes * max(9 + words, 1.6 * crowding))) + 1
     best, least = (tree.children.copy(), tree.cuts.copy()), np.inf
     cooling = (_HOT - _COLD) / runs
     for run in range(runs):
