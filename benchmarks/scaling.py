@@ -12,6 +12,7 @@ import jtree
 from benchmarks.harness import Case, Measured, Target
 
 NOTICEABLE = 5.0  # milliseconds; growth is judged only on calls that take longer
+ROUNDS = 3  # in the first, a virtual machine's host may still have to provide the memory
 
 
 def pairwise(graph, states=2, beta=1.0):
@@ -87,12 +88,17 @@ def every_call(graph):
     timed("max_marginals", lambda: tree.infer().max_marginals())
     timed("top_k", lambda: tree.infer().top_k(3))
     timed("joint", lambda: tree.infer().joint([model.variables[0], model.variables[-1]]))
-    return Measured(figures=figures)
+    return figures
+
+
+def best_of_rounds(graph):
+    rounds = [every_call(graph) for _ in range(ROUNDS)]
+    return Measured(figures={call: min(times[call] for times in rounds) for call in rounds[0]})
 
 
 def prepare(build, size, warm_size):
     every_call(build(warm_size))
-    return partial(every_call, build(size))
+    return partial(best_of_rounds, build(size))
 
 
 def cases():
