@@ -9,12 +9,17 @@ import numpy as np
 
 from jtree.execute.driver import Run
 from jtree.execute.trace_back import Draws, branch
+from jtree.inference.job import Job
 from jtree.inference.questions import Context, Question, Total
 from jtree.inference.solve import Slices
 from jtree.plan import Plan, Steps, schedule
-from jtree.prune import Pruned
+from jtree.prune import Pruned, dead_ends
 from jtree.semirings import Max, Ring
-from jtree.tables import Floats, Ints
+from jtree.structure import measure, quick_order
+from jtree.tables import Flags, Floats, Ints
+
+_SMALL_TREE = 5e5  # entries, for which no search would pay
+_EXAMINING = 300  # entries of the tree that take as long as examining one of a table
 
 
 class Ranked(NamedTuple):
@@ -37,6 +42,18 @@ class Best(Question):
     """One best assignment, or one for each state of a kept batch."""
 
     ring: Ring = field(default_factory=Max)
+
+    def narrowed(self, job: Job, pruned: Pruned, needed: Flags) -> Job:
+        """Ban dominated states, unless the tree is so small that finding them would not pay."""
+        scopes, order = pruned.tables.scopes, job.order
+        worth = _SMALL_TREE + _EXAMINING * len(pruned.tables.values)
+        if order is None:
+            order = quick_order(scopes, np.array(self.kept, np.int64), worth)
+        size = np.inf if order is None else measure(scopes, order)[1]
+        if size < worth:
+            return replace(job, order=order) if size < _SMALL_TREE else job
+        bans = dead_ends(job.tables, pruned, needed)
+        return job if bans is None else replace(job, tables=job.tables.extended(bans))
 
     def plan(self, steps: Steps, pruned: Pruned, room: float) -> Plan:
         return _with_trace_back(steps, room, True)

@@ -13,6 +13,7 @@ import numpy as np
 from jtree.execute.driver import Run
 from jtree.execute.options import Options
 from jtree.inference import leaves
+from jtree.inference.job import Job
 from jtree.plan import Plan, Steps, distribute, schedule
 from jtree.plan.distribute import NONE
 from jtree.prune import CONSTANT_AXES, ZEROS, Pruned
@@ -66,6 +67,10 @@ class Question:
     level: int = CONSTANT_AXES
     kept: tuple[int, ...] = ()
     needed: Flags | None = None
+
+    def narrowed(self, job: Job, pruned: Pruned, needed: Flags) -> Job:
+        """A job with the same answer, which may have more tables to prune by."""
+        return job
 
     def plan(self, steps: Steps, pruned: Pruned, room: float) -> Plan:
         """Schedule the collect steps, and whatever follows them, in ``room`` entries."""

@@ -29,6 +29,10 @@ def solve(question: Question, job: Job, advance: Callable[[float], None] | None 
         needed = needed.copy()
         needed[list(question.kept)] = True
     pruned = prune(job.tables, job.observed, needed, question.level)
+    if pruned is not None:
+        tables, job = job.tables, question.narrowed(job, pruned, needed)
+        if job.tables is not tables:
+            pruned = prune(job.tables, job.observed, needed, question.level)
     if pruned is None:
         return None
     try:

@@ -202,9 +202,9 @@ class JunctionTree(Displayed):
     def cost(self, query: str = "marginals") -> Cost:
         """Predict ``"log_z"``, ``"marginals"``, ``"map"`` or ``"sample"`` on the whole tree.
 
-        Evidence and zeros make a query cheaper, and weights beyond the range of a float double its
-        memory. If it cannot fit the tree's ``memory`` and ``max_work``, this raises
-        ``TooLargeError``.
+        Evidence and zeros make a query cheaper, and so do dominated states for ``"map"``. Weights
+        beyond the range of a float double its memory. If it cannot fit the tree's ``memory`` and
+        ``max_work``, this raises ``TooLargeError``.
         """
         job, every = self._job, np.ones(len(self._order), bool)
         questions = {

@@ -11,8 +11,9 @@ import numpy as np
 from jtree.jit import kernel
 from jtree.loops import full
 from jtree.prune.domains import allowed, drop_barren, propagate_zeros, transposed
+from jtree.prune.dominance import undominated
 from jtree.prune.restriction import restricted, surviving
-from jtree.tables import Flags, Floats, Ints, Scopes, Tables
+from jtree.tables import POTENTIAL, Flags, Floats, Ints, Scopes, Tables, runs, starts
 
 # How far to go. Each level includes those before it.
 EVIDENCE = 0  # slice out what is observed: right in every semiring
@@ -65,6 +66,19 @@ def prune(tables: Tables, observed: Ints, needed: Flags, level: int) -> Pruned |
     values, source = np.empty(len(tables.values)), np.empty(len(tables.values), np.int64)
     possible, *flat = _prune(tables, observed, needed, level, values, source, work=work)
     return Pruned(Tables(Scopes(*flat[:3]), *flat[3:6]), *flat[6:]) if possible else None
+
+
+def dead_ends(tables: Tables, pruned: Pruned, kept: Flags) -> Tables | None:
+    """Tables whose zeros ban states that no best assignment has, or None if none is found."""
+    alive = undominated(pruned.tables, kept)
+    if alive.all():
+        return None
+    changed = np.flatnonzero(~np.logical_and.reduceat(alive, pruned.start[:-1]))
+    first = starts(tables.scopes.sizes)
+    weights, (start, states) = np.zeros(first[-1]), runs(first, changed)
+    weights[pruned.places] = alive
+    scopes = Scopes(tables.scopes.sizes, np.arange(len(changed) + 1), changed)
+    return Tables(scopes, np.full_like(changed, POTENTIAL), start, weights[states])
 
 
 @kernel

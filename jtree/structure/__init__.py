@@ -2,6 +2,6 @@
 
 from jtree.structure.cliques import CliqueTree, triangulate
 from jtree.structure.elimination import measure
-from jtree.structure.search import find_order, improve_order
+from jtree.structure.search import find_order, improve_order, quick_order
 
-__all__ = ["CliqueTree", "find_order", "improve_order", "measure", "triangulate"]
+__all__ = ["CliqueTree", "find_order", "improve_order", "measure", "quick_order", "triangulate"]

@@ -36,8 +36,8 @@ def find_order(
     """
     last = _NOTHING if last is None else last
     wanted = scopes.sizes.size - last.size
-    if wanted >= _MANY and (leaves := peel(scopes, last)).size == wanted:
-        return np.concatenate([leaves, last])
+    if (order := _forest_order(scopes, last)) is not None:
+        return order
     rate = math.inf if effort == "best" else _SEARCH_PER_ENTRY * passes
     greedy = eliminate(scopes, last, _HOPELESS if wanted < 10 * _MANY else _DOUBTFUL)
     finished = greedy.order.size == wanted
@@ -50,6 +50,15 @@ def find_order(
     core = np.concatenate([greedy.order[greedy.safe :], np.flatnonzero(waiting), last])
     search = _Search(induced(scopes, core), unsettled, rate, _LONGEST[effort], effort != "best")
     return np.concatenate([greedy.order[: greedy.safe], core[search.run(search.sweep())]])
+
+
+def quick_order(scopes: Scopes, last: Ints, entries: float) -> Ints | None:
+    """The order of a large forest, or else the greedy one if it has under so many entries."""
+    if (order := _forest_order(scopes, last)) is not None:
+        return order
+    greedy = eliminate(scopes, last, entries)
+    order = np.concatenate([greedy.order, last])
+    return order if order.size == scopes.sizes.size and greedy.entries < entries else None
 
 
 def improve_order(scopes: Scopes, order: Ints, kept: int, nanoseconds: float) -> Ints:
@@ -66,6 +75,13 @@ def improve_order(scopes: Scopes, order: Ints, kept: int, nanoseconds: float) ->
         return np.concatenate([safe, last])
     search = _Search(induced(scopes, core), len(core) - len(last), math.inf, nanoseconds, True)
     return np.concatenate([safe, core[search.run([])]])
+
+
+def _forest_order(scopes: Scopes, last: Ints) -> Ints | None:
+    wanted = scopes.sizes.size - last.size
+    if wanted >= _MANY and (leaves := peel(scopes, last)).size == wanted:
+        return np.concatenate([leaves, last])
+    return None
 
 
 def _scoring_time(scopes: Scopes) -> float:
