@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jtree.execute.options import as_generator, whole_number
-from jtree.execute.scan import paths, smoothing, sweep
+from jtree.execute.scan import paths, smoothing, sweep, totals
 from jtree.hmm import training
 from jtree.hmm.generation import generated
 from jtree.hmm.observed import Observed, Reader, scan_options
@@ -85,7 +85,7 @@ class HMM:
 
     def log_likelihood(self, x: Any = None, *, log_emissions: Any = None, **options: Any) -> float:
         """log P(x), which is ``-inf`` if x is impossible. It keeps nothing for each step."""
-        return float(sweep.log_totals(self._reader.one(x, log_emissions, options).trellis)[0])
+        return float(totals.log_totals(self._reader.one(x, log_emissions, options).trellis)[0])
 
     def viterbi(self, x: Any = None, *, log_emissions: Any = None, **options: Any) -> Path:
         """The most probable path."""
@@ -121,7 +121,7 @@ class HMM:
         self, sequences: Any = None, *, log_emissions: Any = None, **options: Any
     ) -> Floats:
         """``log_likelihood`` of each of a list of sequences, as an array."""
-        return sweep.log_totals(self._reader.many(sequences, log_emissions, options).trellis)
+        return totals.log_totals(self._reader.many(sequences, log_emissions, options).trellis)
 
     def viterbi_many(
         self, sequences: Any = None, *, log_emissions: Any = None, **options: Any
@@ -144,7 +144,7 @@ class HMM:
         observed = self._reader.one(x, log_emissions, options)
         numbered = replace(self._parameters, states=range(self._size))
         model = replace(observed, parameters=numbered).model()
-        observed.require_possible(sweep.log_totals(observed.trellis))
+        observed.require_possible(totals.log_totals(observed.trellis))
         return [
             Path(self._labelled(np.fromiter(best.values(), np.int64)), best.log_weight)
             for best in infer(model, **options).top_k(k)

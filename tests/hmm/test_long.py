@@ -71,6 +71,16 @@ def test_long_sequences_match_the_recursion_in_logs(size, length, spread, dense)
     assert_allclose([path.log_weight, path_weight(hmm, logs, path.states)], best, rtol=1e-11)
 
 
+@pytest.mark.parametrize("length", [3717, 3718, 4640, 4641, 4642, 60_001])
+@pytest.mark.parametrize("spread", [1.0, 3000.0])
+def test_a_likelihood_from_both_ends_is_that_of_the_forward_pass(length, spread):
+    rng = np.random.default_rng(length)
+    hmm, logs = HMM.random(63, 4, rng, end=True), spread * rng.normal(size=(length, 63))
+    expected = logsumexp(hmm.log_forward(log_emissions=logs)[-1] + log(hmm.end))
+    alone, together = (hmm.log_likelihood(log_emissions=logs, threads=n) for n in (1, 2))
+    assert alone == together == pytest.approx(expected, rel=1e-12)
+
+
 @pytest.mark.parametrize("scale", [1e300, 1e-320])
 def test_the_scale_of_end_does_not_change_sampled_paths(scale):
     plain, scaled = (HMM(STUCK.start, np.eye(2), STUCK.emission, [s, s]) for s in (1, scale))
@@ -127,7 +137,7 @@ def test_the_likelihood_keeps_nothing_for_each_step(observed):
     for length in (500_000, 5_000_000):
         given = observed(length)
         tracemalloc.start()
-        hmm.log_likelihood(**given)
+        hmm.log_likelihood(**given, threads=1)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < peaks[0] + 450_000  # a tenth of a byte a step; free lists take some

@@ -1,4 +1,4 @@
-"""Running the scan over a part, and what a single pass answers: totals and tables of logs."""
+"""Running the scan over a part, and the tables of logs that a single pass gives."""
 
 import math
 from functools import partial
@@ -7,7 +7,7 @@ import numpy as np
 
 from jtree.execute.scan.kernel import scan_kernel, unrolled
 from jtree.execute.scan.rings import MAX, SCALED, Underflow, aligned_table
-from jtree.execute.scan.trellis import SPAN, STRETCH, Emissions, Part, Trellis, solve
+from jtree.execute.scan.trellis import STRETCH, Emissions, Part, Trellis, solve
 from jtree.execute.threads import in_waves
 from jtree.semirings import LN2, Ring, check_digits, wide_from_weights, wide_to_logs
 from jtree.tables import Floats, Ints
@@ -64,6 +64,11 @@ class Sweep:
             raise Underflow
         self.message = message
 
+    def logs(self) -> Floats:
+        """The message of the next step to take, as logs."""
+        size = self.block.size
+        return _logs(self.ring, self.message[:, :size].copy(), np.array([self._shift]), size)[0]
+
     def check_digits(self) -> None:
         """Refuse totals that are too small for their terms to be told apart."""
         check_digits(self.log_totals.min(where=self.log_totals > -np.inf, initial=0.0) / LN2)
@@ -108,22 +113,13 @@ def total_offsets(emissions: Emissions, bounds: Ints) -> Floats | float:
     return np.where(np.diff(bounds) > 0, sums, 0.0)
 
 
-def log_totals(trellis: Trellis) -> Floats:
-    """The log of each sequence's total weight. It holds few steps' emissions at a time."""
-
-    def streamed(ring: Ring, part: Part) -> Floats:
-        sweep, offsets = Sweep(ring, part, FORWARD, None), []
-        for first, last in part.cuts(SPAN // 8):
-            emissions = trellis.emissions(part.steps.start + first, part.steps.start + last)
-            sweep.run(first, last, emissions, part.bounds - first)
-            offsets.append(total_offsets(emissions, part.bounds - first))
-            part.advance(last - first)
-        return sweep.log_totals + sum(offsets)
-
-    result = np.empty(len(trellis.bounds) - 1)
-    for part, logs in solve(trellis, streamed):
-        result[part.sequences] = logs
-    return result
+def _logs(ring: Ring, messages: Floats, shifts: Floats, size: int) -> Floats:
+    """Messages and their shifts as logs, with a row for each. Wide ones are overwritten."""
+    if ring is not MAX:
+        wide = wide_from_weights(messages[0]) if ring is SCALED else messages
+        wide[1].reshape(-1, size)[:] += shifts[:, None]
+        messages = wide_to_logs(wide)
+    return messages.reshape(-1, size)
 
 
 def log_messages(trellis: Trellis, direction: int, ring: Ring = SCALED) -> tuple[Floats, float]:
@@ -132,13 +128,7 @@ def log_messages(trellis: Trellis, direction: int, ring: Ring = SCALED) -> tuple
     def table(ring: Ring, part: Part) -> tuple[Floats, float]:
         sweep, size = swept(ring, part, direction, shifts=True), part.block.size
         weights, rows, offsets = part.emissions
-        if ring is MAX:
-            logs = sweep.messages
-        else:
-            wide = wide_from_weights(sweep.messages[0]) if ring is SCALED else sweep.messages
-            wide[1].reshape(-1, size)[:] += sweep.shifts[:, None]
-            logs = wide_to_logs(wide)
-        logs = logs.reshape(-1, size)
+        logs = _logs(ring, sweep.messages, sweep.shifts, size)
         if direction == FORWARD:
             logs += weights.table(MAX).reshape(-1, size)[rows]
         if offsets is not None and direction == FORWARD:

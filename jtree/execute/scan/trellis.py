@@ -136,8 +136,12 @@ class Part:
     def emissions(self) -> Emissions:
         """The emissions of all of its steps."""
         if self._emissions is None:
-            self._emissions = self.trellis.emissions(self.steps.start, self.steps.stop)
+            self._emissions = self.emissions_between(0, self.length)
         return self._emissions
+
+    def emissions_between(self, first: int, last: int) -> Emissions:
+        """The emissions of a range of its steps, which it does not keep."""
+        return self.trellis.emissions(self.steps.start + first, self.steps.start + last)
 
     def cuts(self, work: int) -> list[tuple[int, int]]:
         """Ranges of positions within a sequence, of about that much work, that cover the part."""
