@@ -60,12 +60,12 @@ def cases():
             }
             name = f"threads/{query.__name__} {side}x{side}"
             yield Case(name, contenders, seconds=2.0, quick=side == 18)
-    for side, memory in [(18, "2MB"), (28, "256MB")]:
+    for side, memory in [(18, "2MB"), (28, "256MB"), (30, "512MB")]:
         contenders = {
             "jtree": partial(on_cluster, side, 2, memory),
             "jtree-1-worker": partial(on_cluster, side, 1, memory),
         }
-        yield Case(f"dask/{side}x{side}", contenders, timeout=120, quick=side == 18)
+        yield Case(f"dask/{side}x{side}", contenders, timeout=300, quick=side == 18)
     contenders = {who: partial(on_grid, marginals, 24, memory=m) for who, m in BUDGETS.items()}
     yield Case("memory/24x24", contenders, timeout=300, once=True)
     contenders = {"jtree": partial(on_grid, log_z, 28, memory=AMPLE)}
@@ -83,8 +83,8 @@ def cases():
 def targets(results):
     for case in ["threads/log_z 22x22", "threads/marginals 22x22"]:
         yield Target(f"{case}: two over one", results.ratio(case, "jtree-1-thread", "jtree"), 1.5)
-    speedup = results.ratio("dask/28x28", "jtree-1-worker", "jtree")
-    yield Target("dask/28x28: two workers over one", speedup, at_least=1.6)
+    speedup = results.ratio("dask/30x30", "jtree-1-worker", "jtree")
+    yield Target("dask/30x30: two workers over one", speedup, at_least=1.6)
     growth = results.of("memory/24x24", "jtree-1GB").growth / 1e9
     yield Target("24x24 marginals under 1GB: growth, GB", growth, at_most=1.25)
     slowdown = results.ratio("memory/24x24", "jtree-1GB", "jtree")

@@ -17,7 +17,7 @@ from jtree.tables import Ints, Scopes
 
 _WORTH_A_SEARCH = 1e8  # products
 # Slicing prompts dozens of searches. Each gets nanoseconds for each product, up to a limit.
-_SEARCH_SHARE, _LONGEST = 0.0005, 0.1e9
+_SEARCH_SHARE, _LONGEST = 0.0002, 0.1e9
 
 
 def arrange(question: Question, job: Job, pruned: Pruned) -> tuple[Slicing, float]:
