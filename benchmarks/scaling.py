@@ -88,6 +88,8 @@ def every_call(graph):
     timed("max_marginals", lambda: tree.infer().max_marginals())
     timed("top_k", lambda: tree.infer().top_k(3))
     timed("joint", lambda: tree.infer().joint([model.variables[0], model.variables[-1]]))
+    rows = [{model.variables[0]: model.states(model.variables[0])[i % 2]} for i in range(16)]
+    timed("infer_many", lambda: tree.infer_many(rows).log_z)
     return figures
 
 

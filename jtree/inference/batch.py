@@ -30,6 +30,7 @@ from jtree.tables import POTENTIAL, Floats, Ints, Scopes, Tables, read_only, sta
 
 _CHUNK_ENTRIES = 2**24  # of the tree times the cases that go through it together
 _FEWEST, _MOST = 16, 720  # cases in a chunk; a power of two would crowd a few sets of the cache
+_NARROW = 100  # entries of the tree for each table, below which planning outweighs the arithmetic
 _CASE_COST = 0.3  # of a case in a batch, relative to a query of its own
 _BYTES_PER_ENTRY = 24  # that a query may need for each entry of the tree, at a guess
 
@@ -38,11 +39,12 @@ def in_chunks(task: Callable[[Job, Any], Any], job: Job, size: float, cases: Any
     """Yield ``task(job, cases[a:b])`` for successive chunks, from threads or the executor.
 
     A chunk is as long as suits the cache and ``memory``, on a tree of ``size`` entries. Where the
-    tree is too large to gain from that, it is one case, whose own evidence then prunes the tree.
+    tree is too wide to gain from that, it is one case, whose own evidence then prunes the tree.
     """
     options, size = job.options, max(size, 1.0)
     memory = options.allowance()
-    length = int(min(_MOST, _CHUNK_ENTRIES / size, memory / (_BYTES_PER_ENTRY * size)))
+    least = _FEWEST if size < _NARROW * len(job.tables.kinds) else 1
+    length = int(min(_MOST, max(_CHUNK_ENTRIES / size, least), memory / (_BYTES_PER_ENTRY * size)))
     length = length // _FEWEST * _FEWEST or 1
     if len(cases) > length > 1:  # equal chunks, in fours, keep a few threads busy to the end
         count = 4 * math.ceil(len(cases) / (4 * length))

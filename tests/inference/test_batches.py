@@ -1,3 +1,6 @@
+from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -106,3 +109,13 @@ def test_bad_rows_are_refused_with_their_cause(asia, rows, likelihood, message):
 def test_every_kind_of_missing_value_is_a_gap_in_a_dict(asia):
     rows = [{"smoke": gap} for gap in (None, np.nan, np.float32("nan"), pd.NA)]
     assert_close(jtree.JunctionTree(asia).infer_many(rows).log_z, [0, 0, 0, 0])
+
+
+def test_the_rows_of_a_long_narrow_model_share_a_plan(monkeypatch):
+    monkeypatch.setattr("jtree.inference.batch._CHUNK_ENTRIES", 100)
+    model = jtree.Ising(nx.path_graph(100)).model(1.0)
+    with ThreadPoolExecutor(1) as executor:
+        executor.submit = Mock(wraps=executor.submit)
+        batch = jtree.JunctionTree(model, executor=executor).infer_many([{v: 1} for v in range(32)])
+        assert_close(batch.log_z, np.full(32, 99 * np.log(2 * np.cosh(1))))
+    assert executor.submit.call_count == 2
