@@ -30,7 +30,7 @@ from jtree.tables import POTENTIAL, Floats, Ints, Scopes, Tables, read_only, sta
 
 _CHUNK_ENTRIES = 2**24  # of the tree times the cases that go through it together
 _FEWEST, _MOST = 16, 720  # cases in a chunk; a power of two would crowd a few sets of the cache
-_NARROW = 100  # entries of the tree for each table, below which planning outweighs the arithmetic
+_PER_TABLE, _PER_ENTRY = 200, 2  # entries of a tree whose time a query's set-up is sure to pass
 _CASE_COST = 0.3  # of a case in a batch, relative to a query of its own
 _BYTES_PER_ENTRY = 24  # that a query may need for each entry of the tree, at a guess
 
@@ -43,7 +43,8 @@ def in_chunks(task: Callable[[Job, Any], Any], job: Job, size: float, cases: Any
     """
     options, size = job.options, max(size, 1.0)
     memory = options.allowance()
-    least = _FEWEST if size < _NARROW * len(job.tables.kinds) else 1
+    set_up = _PER_TABLE * len(job.tables.kinds) + _PER_ENTRY * len(job.tables.values)
+    least = _FEWEST if size < set_up else 1
     length = int(min(_MOST, max(_CHUNK_ENTRIES / size, least), memory / (_BYTES_PER_ENTRY * size)))
     length = length // _FEWEST * _FEWEST or 1
     if len(cases) > length > 1:  # equal chunks, in fours, keep a few threads busy to the end
