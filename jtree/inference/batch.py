@@ -30,7 +30,8 @@ from jtree.tables import POTENTIAL, Floats, Ints, Scopes, Tables, read_only, sta
 
 _CHUNK_ENTRIES = 2**24  # of the tree times the cases that go through it together
 _FEWEST, _MOST = 16, 720  # cases in a chunk; a power of two would crowd a few sets of the cache
-_PER_TABLE, _PER_ENTRY = 200, 2  # entries of a tree whose time a query's set-up is sure to pass
+# A query's set-up takes as long as so many entries of its tree, for each table and table entry.
+_PER_TABLE, _PER_ENTRY = 200, 2
 _CASE_COST = 0.3  # of a case in a batch, relative to a query of its own
 _BYTES_PER_ENTRY = 24  # that a query may need for each entry of the tree, at a guess
 

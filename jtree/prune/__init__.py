@@ -75,8 +75,9 @@ def dead_ends(tables: Tables, pruned: Pruned, kept: Flags) -> Tables | None:
         return None
     changed = np.flatnonzero(~np.logical_and.reduceat(alive, pruned.start[:-1]))
     first = starts(tables.scopes.sizes)
-    weights, (start, states) = np.zeros(first[-1]), runs(first, changed)
+    weights = np.zeros(first[-1])  # for every original state
     weights[pruned.places] = alive
+    start, states = runs(first, changed)
     scopes = Scopes(tables.scopes.sizes, np.arange(len(changed) + 1), changed)
     return Tables(scopes, np.full_like(changed, POTENTIAL), start, weights[states])
 

@@ -113,9 +113,8 @@ def _compare(
     """
     sums[count] = total = 0.0
     for j in range(count - 1, -1, -1):
-        sums[j] = sums[j + 1] + _gap(
-            energies, rows.places[at(rows.start[j])], rows.strides[j], a, b
-        )
+        first = rows.places[at(rows.start[j])]
+        sums[j] = sums[j + 1] + _gap(energies, first, rows.strides[j], a, b)
     for j in range(count):
         least = np.inf
         for i in range(rows.start[j], rows.start[j + 1]):

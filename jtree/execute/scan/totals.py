@@ -52,7 +52,10 @@ def _from_both_ends(ring: Ring, part: Part) -> Floats:
 def _stream(sweep: Sweep, cuts: list[tuple[int, int]], steps: int) -> Floats | float:
     """Take ranges of steps, as far as so many. Returns the offsets that the scan did not see."""
     part, offsets = sweep.part, []
-    for first, last in ((first, min(last, steps)) for first, last in cuts if first <= steps):
+    for first, end in cuts:
+        if first > steps:
+            break
+        last = min(end, steps)
         begin = first if sweep.direction == FORWARD else part.length - last
         emissions = part.emissions_between(begin, begin + last - first)
         sweep.run(first, last, emissions, part.bounds - begin)
