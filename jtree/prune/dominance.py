@@ -13,18 +13,18 @@ from jtree.jit import inlined, kernel, tight
 from jtree.loops import full
 from jtree.primitives import at
 from jtree.prune.domains import Domains, allowed, positions, transposed
-from jtree.tables import ENERGY, Flags, Floats, Ints, Scopes, Tables
+from jtree.prune.restriction import surviving
+from jtree.tables import Flags, Floats, Ints, Scopes, Tables
 
 _BUDGET = 24  # comparisons for each table entry; giving up early only leaves more states
 
 
 def undominated(tables: Tables, kept: Flags) -> Flags:
     """For each state of each variable, False if it is shown to be dominated and not ``kept``."""
-    kinds, entries = np.full_like(tables.kinds, ENERGY), len(tables.values)
-    energies = tables._replace(kinds=kinds, values=-tables.log_weights())
-    places, sums = np.empty(entries, np.int64), np.empty(len(kinds) + 1)
+    energies = -tables.log_weights()
+    places, sums = np.empty(len(energies), np.int64), np.empty(len(tables.kinds) + 1)
     alive = np.zeros(tables.scopes.sizes.sum(), bool)
-    _eliminate(energies, kept, places, sums, alive, work=30 * entries)
+    alive[_eliminate(tables, energies, kept, places, sums, work=30 * len(energies))] = True
     return alive
 
 
@@ -40,7 +40,8 @@ class _Rows(NamedTuple):
 
 
 @kernel
-def _eliminate(tables: Tables, kept: Flags, places: Ints, sums: Floats, alive: Flags) -> None:
+def _eliminate(tables: Tables, energies: Floats, kept: Flags, places: Ints, sums: Floats) -> Ints:
+    """The states that are left, counting through those of all variables."""
     scopes, n = tables.scopes, len(kept)
     domains, uses = allowed(scopes.sizes, full(n, -1)), transposed(scopes)
     rows = _Rows(places, full(len(sums), 0), full(len(sums), 0))
@@ -53,7 +54,7 @@ def _eliminate(tables: Tables, kept: Flags, places: Ints, sums: Floats, alive: F
         head, before = head + 1, domains.sizes[v]
         if before > 1 and not kept[v]:
             budget -= _list_rows(tables, uses, domains, v, rows)
-            budget = _drop_states(tables.values, rows, uses.sizes[v], domains, v, sums, budget)
+            budget = _drop_states(energies, rows, uses.sizes[v], domains, v, sums, budget)
         for j in range(uses.start[v], uses.start[v + 1] if domains.sizes[v] < before else 0):
             t = uses.variables[j]
             for i in range(scopes.start[t], scopes.start[t + 1]):
@@ -61,9 +62,7 @@ def _eliminate(tables: Tables, kept: Flags, places: Ints, sums: Floats, alive: F
                     queue[tail % n], waiting[scopes.variables[i]] = scopes.variables[i], 1
                     tail += 1
         waiting[v] = 0
-    for v in range(n):
-        for s in range(domains.start[v], domains.start[v] + domains.sizes[v]):
-            alive[domains.start[v] + domains.states[s]] = True
+    return surviving(domains)[2]
 
 
 @tight
