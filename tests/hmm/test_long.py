@@ -134,10 +134,11 @@ def test_the_likelihood_keeps_nothing_for_each_step(observed):
     hmm = HMM.random(2, ["a", "b"], rng=0)
     peaks = []
     hmm.log_likelihood(**observed(500_000))  # loads the kernels
-    for length in (500_000, 5_000_000):
+    for length, threads in (500_000, 1), (5_000_000, 1), (5_000_000, 2):
         given = observed(length)
         tracemalloc.start()
-        hmm.log_likelihood(**given, threads=1)
+        hmm.log_likelihood(**given, threads=threads)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < peaks[0] + 450_000  # a tenth of a byte a step; free lists take some
+    assert peaks[2] < 2 * peaks[0] + 450_000  # each thread holds a few steps' emissions
